@@ -1,0 +1,90 @@
+use std::sync::Arc;
+
+use glam::Affine2;
+
+use crate::math::Rgb;
+
+/// A colour that varies over a surface. Where one number is wanted, it is the luminance.
+#[derive(Clone, Debug)]
+pub enum Texture {
+    Constant(Rgb),
+    Bitmap(Bitmap),
+    /// Unit squares after `to_uv`; the square at the origin is `even`.
+    Checker {
+        even: Box<Texture>,
+        odd: Box<Texture>,
+        to_uv: Affine2,
+    },
+    Product(Box<Texture>, Box<Texture>),
+    /// `from` where `amount` is 0 and `to` where it is 1.
+    Mix {
+        from: Box<Texture>,
+        to: Box<Texture>,
+        amount: Box<Texture>,
+    },
+    VertexColor(Channel),
+}
+
+impl Texture {
+    pub fn grey(value: f32) -> Self {
+        Self::Constant(Rgb::splat(value))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Bitmap {
+    pub image: Arc<Image>,
+    /// Whether whole-number texels are sRGB-encoded. Alpha and floating-point texels never are.
+    pub srgb: bool,
+    pub channel: Channel,
+    /// Applied to the surface's coordinates. The image spans the unit square, from its top left corner.
+    pub to_uv: Affine2,
+    /// Along `u` and `v`.
+    pub wrap: [Wrap; 2],
+    /// Takes the nearest texel instead of interpolating four.
+    pub nearest: bool,
+}
+
+/// The colour, or one channel as a grey.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Channel {
+    Color,
+    Red,
+    Green,
+    Blue,
+    Alpha,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wrap {
+    Repeat,
+    Mirror,
+    Clamp,
+}
+
+/// Red, green, blue and alpha as the file held them, top row first. Never empty.
+#[derive(Clone, Debug)]
+pub struct Image {
+    pub width: u32,
+    pub height: u32,
+    pub texels: Texels,
+}
+
+#[derive(Clone, Debug)]
+pub enum Texels {
+    Bytes(Vec<[u8; 4]>),
+    Words(Vec<[u16; 4]>),
+    Floats(Vec<[f32; 4]>),
+}
+
+impl Image {
+    /// The linear value at a row-major index.
+    pub fn texel(&self, index: usize, srgb: bool) -> glam::Vec4 {
+        let raw = match &self.texels {
+            Texels::Floats(texels) => return texels[index].into(),
+            Texels::Bytes(texels) => glam::Vec4::from(texels[index].map(f32::from)) / 255.0,
+            Texels::Words(texels) => glam::Vec4::from(texels[index].map(f32::from)) / 65535.0,
+        };
+        if srgb { raw.truncate().map(crate::math::srgb_to_linear).extend(raw.w) } else { raw }
+    }
+}

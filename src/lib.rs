@@ -1,0 +1,30 @@
+//! A physically based path tracer that shows its own statistics.
+//!
+//! # Conventions
+//!
+//! - Space is right-handed. Colours are linear Rec. 709, and `Y` is their luminance.
+//! - `wo` points towards the camera and `wi` towards the light; both point away from the surface.
+//! - Pdfs are per solid angle, and a light's includes the chance of choosing it.
+//! - A BSDF's value includes the cosine.
+//! - Depth counts path segments: 1 shows emitters only, 2 adds direct light.
+//! - Texture coordinates start at an image's top left corner, and `v` grows downwards.
+
+pub mod bsdf;
+
+pub mod description;
+
+pub mod film;
+
+pub mod import;
+
+pub mod math;
+
+pub mod output;
+
+pub mod sampling;
+
+pub mod sky;
+
+pub mod stats;
+
+pub mod texture;

@@ -1,0 +1,1 @@
+//! Writes images, maps, figures and pages.

@@ -1,0 +1,3 @@
+//! Random numbers, and the warps and tables that turn them into samples.
+
+pub mod warp;

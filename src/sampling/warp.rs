@@ -1,0 +1,55 @@
+//! Continuous maps from the unit square, which keep a stratified pattern stratified. Directions lie around `+z`.
+
+use std::f32::consts::{FRAC_1_PI, PI};
+
+use glam::Vec2;
+
+use crate::math::{Vector, safe_sqrt, sin_cos_turns};
+
+pub const UNIFORM_SPHERE_PDF: f32 = 1.0 / (4.0 * PI);
+
+/// A uniform point of the unit disk, by the concentric map (Shirley and Chiu 1997).
+#[inline]
+pub fn disk(u: Vec2) -> Vec2 {
+    let p = 2.0 * u - 1.0;
+    let wide = p.x.abs() > p.y.abs();
+    let (radius, other) = if wide { (p.x, p.y) } else { (p.y, p.x) };
+    if radius == 0.0 {
+        return Vec2::ZERO;
+    }
+    let (sin, cos) = sin_cos_turns(0.25 - 0.125 * other / radius);
+    radius * if wide { Vec2::new(sin, cos) } else { Vec2::new(cos, sin) }
+}
+
+#[inline]
+pub fn cosine_hemisphere(u: Vec2) -> Vector {
+    let p = disk(u);
+    Vector::new(p.x, p.y, safe_sqrt(1.0 - p.length_squared()))
+}
+
+#[inline]
+pub fn cosine_hemisphere_pdf(cos_theta: f32) -> f32 {
+    cos_theta.max(0.0) * FRAC_1_PI
+}
+
+/// A uniform direction in the cap `1 - cos θ < height`: 1 for a hemisphere, 2 for the sphere. Its pdf is
+/// `1 / (2π height)`.
+#[inline]
+pub fn spherical_cap(u: Vec2, height: f32) -> Vector {
+    below_pole(u.x * height, u.y)
+}
+
+/// The direction with `1 - cos θ = drop`, at an azimuth given in turns. Exact for tiny angles too.
+#[inline]
+pub fn below_pole(drop: f32, turns: f32) -> Vector {
+    let sin_theta = safe_sqrt(drop * (2.0 - drop));
+    let (sin, cos) = sin_cos_turns(turns);
+    Vector::new(sin_theta * cos, sin_theta * sin, 1.0 - drop)
+}
+
+/// The weights of the second and third corner for a uniform point of a triangle.
+#[inline]
+pub fn triangle(u: Vec2) -> Vec2 {
+    let root = u.x.sqrt();
+    Vec2::new(root * (1.0 - u.y), root * u.y)
+}

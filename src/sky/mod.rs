@@ -1,0 +1,1 @@
+//! A clear sky and its sun.

@@ -1,0 +1,3 @@
+//! Monte Carlo estimators and their uncertainties. Nothing here knows of rendering.
+
+pub mod mis;

@@ -1,0 +1,1 @@
+//! Tests of the library, in one program so that it links once.
