@@ -1,1 +1,3 @@
 //! Tests of the library, in one program so that it links once.
+
+mod pareto;
