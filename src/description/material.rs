@@ -19,6 +19,14 @@ impl Material {
     pub fn new(scattering: Scattering) -> Self {
         Self { name: String::new(), scattering, two_sided: true, opacity: None, relief: None, place: None }
     }
+
+    /// Every texture that the material names.
+    pub fn textures(&self) -> Vec<&Texture> {
+        let relief = self.relief.iter().map(|relief| match relief {
+            Relief::Bump { height: texture, .. } | Relief::NormalMap { normals: texture, .. } => texture,
+        });
+        self.scattering.parts().into_iter().flat_map(Scattering::textures).chain(&self.opacity).chain(relief).collect()
+    }
 }
 
 /// An index of refraction is the back's over the front's. Without a roughness, a surface is perfectly smooth.
@@ -92,4 +100,45 @@ pub enum Relief {
     /// Tangent-space normals stored as `(n + 1) / 2`, with `x` along growing `u` and `y` along growing `v`. `scale`
     /// multiplies those two, so a map whose `y` points up the image has a negative second entry.
     NormalMap { normals: Texture, scale: glam::Vec2 },
+}
+
+impl Scattering {
+    /// This scattering and all that it is made of.
+    pub fn parts(&self) -> Vec<&Self> {
+        match self {
+            Self::Blend { from, to, .. } => [vec![self], from.parts(), to.parts()].concat(),
+            _ => vec![self],
+        }
+    }
+
+    /// The microfacets of this scattering itself, not of its parts.
+    pub fn roughness(&self) -> Option<&Roughness> {
+        match self {
+            Self::Conductor { roughness, .. }
+            | Self::Dielectric { roughness, .. }
+            | Self::Plastic { roughness, .. } => roughness.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// The textures of this scattering itself, not of its parts.
+    fn textures(&self) -> Vec<&Texture> {
+        let mut textures = match self {
+            Self::Invisible => vec![],
+            Self::Diffuse { reflectance } => vec![reflectance],
+            Self::RoughDiffuse { reflectance, sigma } => vec![reflectance, sigma],
+            Self::Conductor { tint, .. } => vec![tint],
+            Self::Dielectric { reflection_tint, transmission_tint, .. }
+            | Self::ThinDielectric { reflection_tint, transmission_tint, .. } => {
+                vec![reflection_tint, transmission_tint]
+            }
+            Self::Plastic { reflectance, specular_tint, .. } => vec![reflectance, specular_tint],
+            Self::Blend { amount, .. } => vec![amount],
+        };
+        if let Some(roughness) = self.roughness() {
+            textures.push(&roughness.alpha_u);
+            textures.extend(&roughness.alpha_v);
+        }
+        textures
+    }
 }

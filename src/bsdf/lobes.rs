@@ -1,0 +1,194 @@
+//! What each scattering model provides, and the closed set of them.
+
+use glam::Vec2;
+
+use super::blend::Blend;
+use super::coat::Coat;
+use super::conductor::Conductor;
+use super::dielectric::{RoughDielectric, SmoothDielectric};
+use super::diffuse::Diffuse;
+use super::microfacet::Microfacets;
+use super::plastic::Plastic;
+use super::rough_diffuse::RoughDiffuse;
+use super::{BsdfSample, Evaluation};
+use crate::description::{Roughness, Scattering};
+use crate::math::{Rgb, Vector};
+use crate::texture::TexturePoint;
+
+/// Smaller densities count as zero, as their reciprocals might overflow.
+const MIN_PDF: f32 = 1e-20;
+
+/// Where and from where a surface is seen. Models work in a frame in which `wo.z` is positive.
+#[derive(Clone, Copy)]
+pub struct Incidence<'a> {
+    pub wo: Vector,
+    pub front: bool,
+    pub two_sided: bool,
+    pub at: TexturePoint,
+    pub coats: &'a [Coat],
+}
+
+impl Incidence<'_> {
+    /// The index of refraction of the far side over the near side's.
+    pub fn eta(&self, ior: f32) -> f32 {
+        if self.front { ior } else { 1.0 / ior }
+    }
+
+    pub fn microfacets(&self, roughness: &Roughness) -> Microfacets {
+        let alpha_u = roughness.alpha_u.scalar(&self.at);
+        let alpha_v = roughness.alpha_v.as_ref().map_or(alpha_u, |alpha| alpha.scalar(&self.at));
+        Microfacets::new(roughness.distribution, Vec2::new(alpha_u, alpha_v), self.wo)
+    }
+}
+
+/// See the methods of these names on [`super::Bsdf`].
+#[derive(Clone, Copy, Default)]
+pub struct Summary {
+    pub albedo: Rgb,
+    pub delta_probability: f32,
+    pub broadness: f32,
+    pub transmits: bool,
+}
+
+/// A model at one [`Incidence`]. A lobe is either a delta, with one direction, or spread over many.
+pub trait Lobes {
+    fn summary(&self) -> Summary;
+
+    /// The spread lobes. Their pdf integrates to at most `1 - delta_probability`.
+    fn eval(&self, _wi: Vector) -> Evaluation {
+        Evaluation::default()
+    }
+
+    /// Draws `wi` from the spread lobes, with the relative index that it crosses.
+    fn spread_direction(&self, _lobe: f32, _u: Vec2) -> Option<(Vector, f32)> {
+        None
+    }
+
+    /// Picks one of the delta lobes. The weight allows for `delta_probability`.
+    fn sample_delta(&self, _lobe: f32) -> Option<BsdfSample> {
+        None
+    }
+
+    #[inline]
+    fn sample_spread(&self, lobe: f32, u: Vec2) -> Option<BsdfSample> {
+        let (wi, eta) = self.spread_direction(lobe, u)?;
+        let Evaluation { value, pdf } = self.eval(wi);
+        (pdf > MIN_PDF).then(|| BsdfSample { wi, weight: value / pdf, pdf, eta })
+    }
+}
+
+impl BsdfSample {
+    pub(super) fn delta(wi: Vector, weight: Rgb, eta: f32) -> Self {
+        Self { wi, weight, pdf: f32::INFINITY, eta }
+    }
+
+    pub(super) fn mirrored(wo: Vector, weight: Rgb) -> Self {
+        Self::delta(wo * Vector::new(-1.0, -1.0, 1.0), weight, 1.0)
+    }
+}
+
+pub enum AnyLobes<'a> {
+    Diffuse(Diffuse),
+    RoughDiffuse(RoughDiffuse),
+    Conductor(Conductor),
+    SmoothDielectric(SmoothDielectric),
+    RoughDielectric(RoughDielectric),
+    Plastic(Plastic<'a>),
+    Blend(Blend<'a>),
+}
+
+impl<'a> AnyLobes<'a> {
+    #[inline]
+    pub fn new(scattering: &'a Scattering, incidence: &Incidence<'a>) -> Self {
+        match scattering {
+            Scattering::Diffuse { reflectance } if incidence.front || incidence.two_sided => {
+                Self::Diffuse(Diffuse(reflectance.color(&incidence.at)))
+            }
+            _ => Self::new_general(scattering, incidence),
+        }
+    }
+
+    fn new_general(scattering: &'a Scattering, incidence: &Incidence<'a>) -> Self {
+        let Incidence { wo, ref at, .. } = *incidence;
+        let microfacets = |roughness: &Option<Roughness>| roughness.as_ref().map(|rough| incidence.microfacets(rough));
+        match scattering {
+            Scattering::Invisible => Self::SmoothDielectric(SmoothDielectric::new(wo, 1.0, Rgb::ZERO, Rgb::ONE)),
+            Scattering::Dielectric { ior, reflection_tint, transmission_tint, roughness } => {
+                let (eta, reflection, transmission) =
+                    (incidence.eta(*ior), reflection_tint.color(at), transmission_tint.color(at));
+                match microfacets(roughness)
+                    .and_then(|facets| RoughDielectric::new(facets, eta, reflection, transmission))
+                {
+                    Some(rough) => Self::RoughDielectric(rough),
+                    None => Self::SmoothDielectric(SmoothDielectric::new(wo, eta, reflection, transmission)),
+                }
+            }
+            Scattering::ThinDielectric { ior, reflection_tint, transmission_tint } => Self::SmoothDielectric(
+                SmoothDielectric::thin(wo, *ior, reflection_tint.color(at), transmission_tint.color(at)),
+            ),
+            Scattering::Blend { from, to, amount } => Self::Blend(Blend::new([from, to], amount.scalar(at), incidence)),
+            // The rest are opaque.
+            _ if !incidence.front && !incidence.two_sided => Self::Diffuse(Diffuse(Rgb::ZERO)),
+            Scattering::Diffuse { reflectance } => Self::Diffuse(Diffuse(reflectance.color(at))),
+            Scattering::RoughDiffuse { reflectance, sigma } => {
+                Self::RoughDiffuse(RoughDiffuse::new(wo, reflectance.color(at), sigma.scalar(at)))
+            }
+            Scattering::Conductor { eta, k, tint, roughness } => Self::Conductor(Conductor {
+                wo,
+                eta: *eta,
+                k: *k,
+                tint: tint.color(at),
+                facets: microfacets(roughness),
+            }),
+            Scattering::Plastic { reflectance, specular_tint, ior, nonlinear, roughness } => {
+                Self::Plastic(Plastic::new(
+                    incidence,
+                    *ior,
+                    microfacets(roughness),
+                    specular_tint.color(at),
+                    reflectance.color(at),
+                    *nonlinear,
+                ))
+            }
+        }
+    }
+}
+
+macro_rules! dispatch {
+    ($any:expr, $lobes:ident => $call:expr) => {
+        match $any {
+            AnyLobes::Diffuse($lobes) => $call,
+            AnyLobes::RoughDiffuse($lobes) => $call,
+            AnyLobes::Conductor($lobes) => $call,
+            AnyLobes::SmoothDielectric($lobes) => $call,
+            AnyLobes::RoughDielectric($lobes) => $call,
+            AnyLobes::Plastic($lobes) => $call,
+            AnyLobes::Blend($lobes) => $call,
+        }
+    };
+}
+
+impl Lobes for AnyLobes<'_> {
+    #[inline]
+    fn summary(&self) -> Summary {
+        dispatch!(self, lobes => lobes.summary())
+    }
+
+    #[inline]
+    fn eval(&self, wi: Vector) -> Evaluation {
+        dispatch!(self, lobes => lobes.eval(wi))
+    }
+
+    fn spread_direction(&self, lobe: f32, u: Vec2) -> Option<(Vector, f32)> {
+        dispatch!(self, lobes => lobes.spread_direction(lobe, u))
+    }
+
+    fn sample_delta(&self, lobe: f32) -> Option<BsdfSample> {
+        dispatch!(self, lobes => lobes.sample_delta(lobe))
+    }
+
+    #[inline]
+    fn sample_spread(&self, lobe: f32, u: Vec2) -> Option<BsdfSample> {
+        dispatch!(self, lobes => lobes.sample_spread(lobe, u))
+    }
+}
