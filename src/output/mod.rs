@@ -1,1 +1,19 @@
-//! Writes images, maps, figures and pages.
+//! Writes images, maps, figures and pages, and reads saved renders back.
+
+pub mod draw;
+mod file;
+pub mod maps;
+mod openexr;
+mod page;
+mod render;
+mod style;
+mod summary;
+mod table;
+
+pub use file::{write_file, write_json, write_with};
+pub use openexr::{Channel, Crop, ExrFile, Source, write_exr};
+pub use page::Page;
+pub use render::{Extras, error_is_lower_bound, read_render, write_render, write_render_with};
+pub use style::{EssKind, Range, Style, ToneMap, VarianceKind};
+pub use summary::Summary;
+pub use table::Table;

@@ -1,3 +1,4 @@
 //! Tests of the library, in one program so that it links once.
 
+mod output;
 mod pareto;

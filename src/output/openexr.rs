@@ -1,0 +1,155 @@
+//! Named float channels in one OpenEXR part.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use exr::block::UncompressedBlock;
+use exr::block::writer::ChunksWriter;
+use exr::meta::BlockDescription;
+use exr::meta::header::Header;
+use exr::prelude::{
+    AttributeValue, ChannelDescription, Compression, IntegerBounds, LineOrder, MetaData, ReadChannels, ReadLayers,
+    SampleType, Text,
+};
+use serde::{Deserialize, Serialize};
+
+use super::file::write_with;
+
+/// Raised only when a channel changes its meaning; new channels and attributes do not need it.
+pub const FORMAT_VERSION: i32 = 1;
+const VERSION_ATTRIBUTE: &str = "mistraceVersion";
+const SOURCE_ATTRIBUTE: &str = "mistraceSource";
+/// Larger files are refused before memory is set aside for them.
+const MAX_VALUES: u128 = 1 << 32;
+
+/// One channel to be written.
+pub struct Channel<'a> {
+    name: String,
+    append: Box<AppendBytes<'a>>,
+}
+
+type AppendBytes<'a> = dyn Fn(Range<usize>, &mut Vec<u8>) + Sync + 'a;
+
+impl<'a> Channel<'a> {
+    /// A channel such as `albedo.R`, whose value is asked for by pixel index, top row first.
+    pub fn new(name: impl Into<String>, value: impl Fn(usize) -> f32 + Sync + 'a) -> Self {
+        let append = move |pixels: Range<usize>, bytes: &mut Vec<u8>| {
+            bytes.extend(pixels.flat_map(|pixel| value(pixel).to_ne_bytes()));
+        };
+        Self { name: name.into(), append: Box::new(append) }
+    }
+}
+
+/// Where a cropped render lies in the whole frame: OpenEXR's data window inside its display window.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Crop {
+    pub corner: [u32; 2],
+    pub frame: [u32; 2],
+}
+
+/// What a render's noise depends on, so that two files can be told to be independent.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Source {
+    pub strategy: String,
+    pub sampler: String,
+    pub seed: u64,
+}
+
+/// Writes 32-bit floats without compression, which would take longer than the rest of the output and gains little on
+/// noise.
+pub fn write_exr(
+    path: &Path,
+    size: [u32; 2],
+    crop: Option<Crop>,
+    source: &Source,
+    mut channels: Vec<&Channel>,
+) -> Result<()> {
+    channels.sort_by(|a, b| a.name.cmp(&b.name));
+    let text = |text: &str| Text::from_slice_unchecked(text.as_bytes());
+    let pair = |[x, y]: [u32; 2]| (x as usize, y as usize);
+    let descriptions = channels.iter().map(|channel| ChannelDescription::named(text(&channel.name), SampleType::F32));
+    let mut header = Header::new(text(""), pair(size), descriptions.collect()).with_encoding(
+        Compression::Uncompressed,
+        BlockDescription::ScanLines,
+        LineOrder::Increasing,
+    );
+    header.own_attributes.layer_name = None;
+    if let Some(Crop { corner, frame }) = crop {
+        header.own_attributes.layer_position = (corner[0] as i32, corner[1] as i32).into();
+        header.shared_attributes.display_window = IntegerBounds::from_dimensions(pair(frame));
+    }
+    // One attribute in each hash map keeps their order, and so the file's bytes, the same from run to run.
+    header.shared_attributes.other.insert(text(VERSION_ATTRIBUTE), AttributeValue::I32(FORMAT_VERSION));
+    let source = AttributeValue::Text(text(&serde_json::to_string(source)?));
+    header.own_attributes.other.insert(text(SOURCE_ATTRIBUTE), source);
+
+    let width = size[0] as usize;
+    write_with(path, |file| {
+        Ok(exr::block::write(file, [header].into_iter().collect(), true, |meta, writer| {
+            for (row, index) in meta.enumerate_ordered_header_block_indices() {
+                let mut data = Vec::with_capacity(4 * width * channels.len());
+                channels.iter().for_each(|channel| (channel.append)(row * width..(row + 1) * width, &mut data));
+                writer.write_chunk(row, UncompressedBlock { index, data }.compress_to_chunk(&meta.headers)?)?;
+            }
+            Ok(())
+        })?)
+    })
+}
+
+/// The first part of an OpenEXR file, ours or another program's.
+#[derive(Clone, Debug)]
+pub struct ExrFile {
+    pub width: u32,
+    pub height: u32,
+    pub crop: Option<Crop>,
+    /// Present in the files that mistrace wrote.
+    pub source: Option<Source>,
+    pub channels: BTreeMap<String, Vec<f32>>,
+}
+
+impl ExrFile {
+    pub fn read(path: &Path) -> Result<Self> {
+        Self::decode(path).with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    fn decode(path: &Path) -> Result<Self> {
+        for header in &MetaData::read_from_file(path, false)?.headers {
+            let (width, height) = header.layer_size.into();
+            let values = width as u128 * height as u128 * header.channels.list.len() as u128;
+            ensure!(values <= MAX_VALUES, "{width}x{height} pixels hold more than the limit of {MAX_VALUES} values");
+        }
+        let reader = exr::prelude::read().no_deep_data().largest_resolution_level().all_channels();
+        let image = reader.first_valid_layer().all_attributes().from_file(path)?;
+        let layer = image.layer_data;
+        let attribute = |name: &str| layer.attributes.other.get(name.as_bytes());
+        if let Some(&AttributeValue::I32(version)) = attribute(VERSION_ATTRIBUTE) {
+            ensure!(version <= FORMAT_VERSION, "it has format version {version}, which needs a newer mistrace");
+        }
+        let source = match attribute(SOURCE_ATTRIBUTE) {
+            Some(AttributeValue::Text(json)) => Some(serde_json::from_slice(json.bytes())?),
+            _ => None,
+        };
+        let (frame, corner) = (image.attributes.display_window.size, layer.attributes.layer_position);
+        let crop = (frame != layer.size).then(|| Crop {
+            corner: [corner.0, corner.1].map(|at| at.max(0) as u32),
+            frame: [frame.0 as u32, frame.1 as u32],
+        });
+        let channels = layer.channel_data.list.into_iter().map(|channel| {
+            let values = match channel.sample_data {
+                exr::image::FlatSamples::F32(values) => values,
+                other => other.values_as_f32().collect(),
+            };
+            (channel.name.to_string(), values)
+        });
+        Ok(Self { width: layer.size.0 as u32, height: layer.size.1 as u32, crop, source, channels: channels.collect() })
+    }
+
+    /// The channel of this name, or an error that lists those there are.
+    pub fn channel(&self, name: &str) -> Result<&[f32]> {
+        let names = || self.channels.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+        self.channels.get(name).map(Vec::as_slice).with_context(|| format!("no channel {name}, only {}", names()))
+    }
+}
