@@ -22,9 +22,7 @@ struct Part<'a> {
 }
 
 impl<'a> Blend<'a> {
-    pub fn new(scatterings: [&'a Scattering; 2], amount: f32, incidence: &Incidence<'a>) -> Self {
-        let amount = amount.clamp(0.0, 1.0);
-        let weights = [1.0 - amount, amount];
+    pub fn new(scatterings: [&'a Scattering; 2], weights: [f32; 2], incidence: &Incidence<'a>) -> Self {
         let [a, b] = scatterings.map(|scattering| AnyLobes::new(scattering, incidence).summary());
         let albedos = [weights[0] * a.albedo, weights[1] * b.albedo];
         let first = share(importance(albedos[0]), importance(albedos[1]));
@@ -64,8 +62,7 @@ impl Lobes for Blend<'_> {
         let mut sum = Evaluation::default();
         for part in self.parts.iter().filter(|part| part.weight > 0.0) {
             let Evaluation { value, pdf } = self.lobes(part).eval(wi);
-            sum.value += part.weight * value;
-            sum.pdf += part.probability * pdf;
+            sum.add(part.weight * value, part.probability * pdf);
         }
         sum
     }

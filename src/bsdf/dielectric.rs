@@ -64,7 +64,7 @@ impl RoughDielectric {
 
 impl Lobes for RoughDielectric {
     fn summary(&self) -> Summary {
-        let fresnel = fresnel::dielectric(self.facets.wo.z, self.eta).clamp(0.01, 0.9);
+        let fresnel = self.facets.likely_reflectance(fresnel::dielectric(self.facets.wo.z, self.eta));
         Summary {
             albedo: self.transmission_tint.lerp(self.reflection_tint, fresnel),
             delta_probability: 0.0,

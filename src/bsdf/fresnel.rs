@@ -25,6 +25,25 @@ pub fn dielectric(cosine: f32, eta: f32) -> f32 {
     (0.5 * (perpendicular * perpendicular + parallel * parallel)).min(1.0)
 }
 
+/// The reflectance head-on.
+#[inline]
+pub fn head_on(eta: f32) -> f32 {
+    ((eta - 1.0) / (eta + 1.0)).powi(2)
+}
+
+/// How far Schlick's (1994) approximation has gone from the reflectance head-on to that at the horizon.
+#[inline]
+pub fn schlick(cosine: f32) -> f32 {
+    let rest = (1.0 - cosine).max(0.0);
+    (rest * rest) * (rest * rest) * rest
+}
+
+/// The cosine on the less dense side, which is the one that [`schlick`] takes; `None` under total reflection.
+#[inline]
+pub fn outer_cosine(cosine: f32, eta: f32) -> Option<f32> {
+    if eta >= 1.0 { Some(cosine) } else { refracted_cosine(cosine, eta) }
+}
+
 /// A pane, with the reflections between its faces: `R + T² R / (1 - R²) = 2 R / (1 + R)`.
 pub fn pane(cosine: f32, eta: f32) -> f32 {
     let once = dielectric(cosine, eta);

@@ -7,11 +7,15 @@ use super::coat::Coat;
 use super::conductor::Conductor;
 use super::dielectric::{RoughDielectric, SmoothDielectric};
 use super::diffuse::Diffuse;
+use super::metallic_roughness::MetallicRoughness;
 use super::microfacet::Microfacets;
 use super::plastic::Plastic;
+use super::principled::Principled;
 use super::rough_diffuse::RoughDiffuse;
+use super::substrate::Substrate;
+use super::translucent::Translucent;
 use super::{BsdfSample, Evaluation};
-use crate::description::{Roughness, Scattering};
+use crate::description::{Roughness, Scattering, Texture};
 use crate::math::{Rgb, Vector};
 use crate::texture::TexturePoint;
 
@@ -32,6 +36,12 @@ impl Incidence<'_> {
     /// The index of refraction of the far side over the near side's.
     pub fn eta(&self, ior: f32) -> f32 {
         if self.front { ior } else { 1.0 / ior }
+    }
+
+    /// A parameter that runs from 0 to 1.
+    #[inline]
+    pub fn fraction(&self, texture: &Texture) -> f32 {
+        texture.scalar(&self.at).clamp(0.0, 1.0)
     }
 
     pub fn microfacets(&self, roughness: &Roughness) -> Microfacets {
@@ -95,9 +105,15 @@ pub enum AnyLobes<'a> {
     RoughDielectric(RoughDielectric),
     Plastic(Plastic<'a>),
     Blend(Blend<'a>),
+    Translucent(Translucent),
+    Substrate(Substrate),
+    Principled(Principled),
+    MetallicRoughness(MetallicRoughness),
 }
 
 impl<'a> AnyLobes<'a> {
+    const BLACK: Self = Self::Diffuse(Diffuse(Rgb::ZERO));
+
     #[inline]
     pub fn new(scattering: &'a Scattering, incidence: &Incidence<'a>) -> Self {
         match scattering {
@@ -110,6 +126,7 @@ impl<'a> AnyLobes<'a> {
 
     fn new_general(scattering: &'a Scattering, incidence: &Incidence<'a>) -> Self {
         let Incidence { wo, ref at, .. } = *incidence;
+        let lit = incidence.front || incidence.two_sided;
         let microfacets = |roughness: &Option<Roughness>| roughness.as_ref().map(|rough| incidence.microfacets(rough));
         match scattering {
             Scattering::Invisible => Self::SmoothDielectric(SmoothDielectric::new(wo, 1.0, Rgb::ZERO, Rgb::ONE)),
@@ -126,9 +143,26 @@ impl<'a> AnyLobes<'a> {
             Scattering::ThinDielectric { ior, reflection_tint, transmission_tint } => Self::SmoothDielectric(
                 SmoothDielectric::thin(wo, *ior, reflection_tint.color(at), transmission_tint.color(at)),
             ),
-            Scattering::Blend { from, to, amount } => Self::Blend(Blend::new([from, to], amount.scalar(at), incidence)),
+            Scattering::Blend { from, to, amount } => {
+                let amount = incidence.fraction(amount);
+                Self::Blend(Blend::new([from, to], [1.0 - amount, amount], incidence))
+            }
+            Scattering::Sum(a, b) => Self::Blend(Blend::new([a, b], [1.0; 2], incidence)),
+            Scattering::Translucent { reflectance, transmittance } => {
+                Self::Translucent(Translucent::new(reflectance.color(at), transmittance.color(at)))
+            }
+            Scattering::Principled(model) if lit || !model.transmission.is_black() => {
+                Self::Principled(Principled::new(model, incidence))
+            }
+            Scattering::MetallicRoughness(model) if lit || !model.transmission.is_black() => {
+                Self::MetallicRoughness(MetallicRoughness::new(model, incidence))
+            }
             // The rest are opaque.
-            _ if !incidence.front && !incidence.two_sided => Self::Diffuse(Diffuse(Rgb::ZERO)),
+            Scattering::Principled(_) | Scattering::MetallicRoughness(_) => Self::BLACK,
+            _ if !lit => Self::BLACK,
+            Scattering::Substrate { diffuse, specular, roughness } => {
+                Self::Substrate(Substrate::new(incidence.microfacets(roughness), diffuse.color(at), specular.color(at)))
+            }
             Scattering::Diffuse { reflectance } => Self::Diffuse(Diffuse(reflectance.color(at))),
             Scattering::RoughDiffuse { reflectance, sigma } => {
                 Self::RoughDiffuse(RoughDiffuse::new(wo, reflectance.color(at), sigma.scalar(at)))
@@ -164,6 +198,10 @@ macro_rules! dispatch {
             AnyLobes::RoughDielectric($lobes) => $call,
             AnyLobes::Plastic($lobes) => $call,
             AnyLobes::Blend($lobes) => $call,
+            AnyLobes::Translucent($lobes) => $call,
+            AnyLobes::Substrate($lobes) => $call,
+            AnyLobes::Principled($lobes) => $call,
+            AnyLobes::MetallicRoughness($lobes) => $call,
         }
     };
 }

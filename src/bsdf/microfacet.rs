@@ -46,6 +46,11 @@ impl Microfacets {
         Self { wo, distribution, alpha, masking, exact_masking }
     }
 
+    #[inline]
+    pub fn ggx(alpha: Vec2, wo: Vector) -> Self {
+        Self::new(Distribution::Ggx, alpha, wo)
+    }
+
     /// These facets, unless the relative index `eta` is so near 1 that all of them refract alike.
     pub fn refracting(self, eta: f32) -> Option<Self> {
         ((eta - 1.0).abs() > 1e-3).then_some(self)
@@ -56,6 +61,14 @@ impl Microfacets {
         self.alpha.element_product().sqrt()
     }
 
+    /// Guesses the share of light that these facets reflect, given the Fresnel reflectance of the mean surface. Where
+    /// they can also refract, neither way is ruled out.
+    #[inline]
+    pub fn likely_reflectance(&self, fresnel: f32) -> f32 {
+        let doubt = (0.002 + 0.5 * self.mean_alpha()).min(0.3);
+        fresnel.clamp(0.2 * doubt, 1.0 - doubt)
+    }
+
     /// See [`super::Bsdf::broadness`].
     #[inline]
     pub fn broadness(&self) -> f32 {
@@ -64,7 +77,7 @@ impl Microfacets {
 
     /// `D`, for a unit normal above the surface.
     #[inline]
-    fn density(&self, normal: Vector) -> f32 {
+    pub fn density(&self, normal: Vector) -> f32 {
         let (tilt, cos2) = ((normal.truncate() / self.alpha).length_squared(), normal.z * normal.z);
         let area = PI * self.alpha.element_product();
         match self.distribution {

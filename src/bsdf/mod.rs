@@ -10,10 +10,14 @@ mod dielectric;
 mod diffuse;
 mod fresnel;
 mod lobes;
+mod metallic_roughness;
 mod microfacet;
 mod plastic;
+mod principled;
 mod relief;
 mod rough_diffuse;
+mod substrate;
+mod translucent;
 
 use glam::Vec2;
 
@@ -26,6 +30,8 @@ use crate::texture::TexturePoint;
 
 /// Cosines are kept above this, so that nothing divides by zero.
 const MIN_COSINE: f32 = 1e-6;
+/// A gloss over a diffuse base is sampled more often than its energy asks: light sampling does less for it.
+const GLOSS_EMPHASIS: f32 = 2.0;
 
 #[derive(Clone, Copy, Debug)]
 pub struct ShadingPoint {
@@ -42,6 +48,15 @@ pub struct Evaluation {
     pub value: Rgb,
     /// The density of [`Bsdf::sample`], with the choice of lobe.
     pub pdf: f32,
+}
+
+impl Evaluation {
+    /// Adds a lobe, whose pdf includes the chance of choosing it.
+    #[inline]
+    fn add(&mut self, value: Rgb, pdf: f32) {
+        self.value += value;
+        self.pdf += pdf;
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -70,7 +85,7 @@ impl Material {
             description: description.clone(),
             coats: parts.iter().filter_map(|part| Coat::of(part)).collect(),
             needs_uv: description.textures().iter().any(|texture| texture.needs_uv()),
-            anisotropic: parts.iter().any(|part| part.roughness().is_some_and(|rough| rough.alpha_v.is_some())),
+            anisotropic: parts.iter().any(|part| part.is_anisotropic()),
         }
     }
 
@@ -90,6 +105,12 @@ impl Material {
     #[inline]
     pub fn is_invisible(&self) -> bool {
         matches!(self.description.scattering, Scattering::Invisible)
+    }
+
+    /// Whether camera rays pass through the back.
+    #[inline]
+    pub fn hides_back(&self) -> bool {
+        self.description.hidden_back
     }
 
     #[inline]
@@ -205,6 +226,30 @@ fn rescaled(u: f32, from: f32, to: f32) -> f32 {
 #[inline]
 fn share(a: f32, b: f32) -> f32 {
     if a > 0.0 { a / (a + b) } else { 0.0 }
+}
+
+/// Scales weights to sum to 1, unless all are 0.
+#[inline]
+fn chances<const N: usize>(weights: [f32; N]) -> [f32; N] {
+    let sum = weights.iter().sum::<f32>().max(f32::MIN_POSITIVE);
+    weights.map(|weight| weight / sum)
+}
+
+/// An index in proportion to its weight, unless all are 0.
+#[inline]
+fn pick<const N: usize>(weights: [f32; N], u: f32) -> Option<usize> {
+    let target = u * weights.iter().sum::<f32>();
+    let mut sum = 0.0;
+    weights.iter().position(|weight| {
+        sum += weight;
+        target < sum
+    })
+}
+
+/// The direction's mirror image in the surface.
+#[inline]
+fn across(w: Vector) -> Vector {
+    w * Vector::new(1.0, 1.0, -1.0)
 }
 
 /// How much a colour counts in the choice of a lobe.

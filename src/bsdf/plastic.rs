@@ -3,12 +3,9 @@ use glam::Vec2;
 use super::coat::Transmittance;
 use super::lobes::{Incidence, Lobes, Summary};
 use super::microfacet::Microfacets;
-use super::{BsdfSample, Evaluation, fresnel, importance, share};
+use super::{BsdfSample, Evaluation, GLOSS_EMPHASIS, fresnel, importance, share};
 use crate::math::{Rgb, Vector};
 use crate::sampling::warp::{cosine_hemisphere, cosine_hemisphere_pdf};
-
-/// The coat is sampled more often than its energy asks: light sampling does little for it, so it varies more.
-const COAT_EMPHASIS: f32 = 2.0;
 
 /// A diffuse base of reflectance `ρ` under a clear coat that transmits `T` and reflects `R` of the diffuse light
 /// within it. The base adds `T(wo) T(wi) ρ / (π η² (1 - R))` to the coat's own reflection, or `1 - ρ R` in the
@@ -42,7 +39,7 @@ impl<'a> Plastic<'a> {
         let base = reflectance * entering / ((1.0 - returned) * (ior * ior));
         let coat_albedo = tint * (1.0 - entering).max(1e-4);
         let base_albedo = base * ((1.0 - trapped) * ior * ior).min(1.0);
-        let coat_probability = share(COAT_EMPHASIS * importance(coat_albedo), importance(base_albedo));
+        let coat_probability = share(GLOSS_EMPHASIS * importance(coat_albedo), importance(base_albedo));
         Self { wo: incidence.wo, facets, transmittance, ior, tint, base, coat_albedo, base_albedo, coat_probability }
     }
 }

@@ -23,11 +23,46 @@ pub enum Texture {
         amount: Box<Texture>,
     },
     VertexColor(Channel),
+    /// Each channel to a positive power.
+    Power {
+        base: Box<Texture>,
+        exponent: f32,
+    },
+    /// 1 where `value` reaches `edge`, and 0 elsewhere.
+    Step {
+        value: Box<Texture>,
+        edge: f32,
+    },
 }
 
 impl Texture {
     pub fn grey(value: f32) -> Self {
         Self::Constant(Rgb::splat(value))
+    }
+
+    /// Whether this is the constant 0.
+    pub fn is_black(&self) -> bool {
+        matches!(self, Self::Constant(color) if *color == Rgb::ZERO)
+    }
+
+    /// The product, with constants folded.
+    pub fn times(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Constant(a), Self::Constant(b)) => Self::Constant(a * b),
+            (Self::Constant(one), other) | (other, Self::Constant(one)) if one == Rgb::ONE => other,
+            (a, b) if a.is_black() || b.is_black() => Self::grey(0.0),
+            (a, b) => Self::Product(Box::new(a), Box::new(b)),
+        }
+    }
+
+    /// The textures that this one is made of.
+    pub fn inputs(&self) -> Vec<&Self> {
+        match self {
+            Self::Constant(_) | Self::Bitmap(_) | Self::VertexColor(_) => vec![],
+            Self::Power { base: a, .. } | Self::Step { value: a, .. } => vec![a],
+            Self::Checker { even: a, odd: b, .. } | Self::Product(a, b) => vec![a, b],
+            Self::Mix { from, to, amount } => vec![from, to, amount],
+        }
     }
 }
 

@@ -44,13 +44,18 @@ impl Texture {
             Self::Product(a, b) => a.color(at) * b.color(at),
             Self::Mix { from, to, amount } => from.color(at).lerp(to.color(at), amount.scalar(at)),
             Self::VertexColor(channel) => channel.of(at.color),
+            Self::Power { base, exponent } => base.color(at).max(Rgb::ZERO).powf(*exponent),
+            Self::Step { value, edge } => Rgb::splat(f32::from(value.scalar(at) >= *edge)),
         }
     }
 
     /// The derivatives of [`Self::scalar`] by `u` and `v`, taking the factors of a product as greys.
     pub fn gradient(&self, at: &TexturePoint) -> Vec2 {
         match self {
-            Self::Constant(_) | Self::VertexColor(_) => Vec2::ZERO,
+            Self::Constant(_) | Self::VertexColor(_) | Self::Step { .. } => Vec2::ZERO,
+            Self::Power { base, exponent } => {
+                base.gradient(at) * (exponent * base.scalar(at).max(1e-6).powf(exponent - 1.0))
+            }
             Self::Bitmap(bitmap) => bitmap.gradient(at.uv),
             Self::Checker { even, odd, to_uv } => checker(even, odd, to_uv.transform_point2(at.uv)).gradient(at),
             Self::Product(a, b) => a.gradient(at) * b.scalar(at) + b.gradient(at) * a.scalar(at),
@@ -69,18 +74,14 @@ impl Texture {
             Self::Checker { even, odd, .. } => 0.5 * (even.mean() + odd.mean()),
             Self::Product(a, b) => a.mean() * b.mean(),
             Self::Mix { from, to, amount } => from.mean().lerp(to.mean(), luminance(amount.mean()).clamp(0.01, 0.99)),
-            Self::VertexColor(_) => Rgb::splat(0.5),
+            Self::Power { base, exponent } => base.mean().max(Rgb::ZERO).powf(*exponent),
+            Self::VertexColor(_) | Self::Step { .. } => Rgb::splat(0.5),
         }
     }
 
     /// Whether the value depends on the texture coordinates.
     pub fn needs_uv(&self) -> bool {
-        match self {
-            Self::Constant(_) | Self::VertexColor(_) => false,
-            Self::Bitmap(_) | Self::Checker { .. } => true,
-            Self::Product(a, b) => a.needs_uv() || b.needs_uv(),
-            Self::Mix { from, to, amount } => from.needs_uv() || to.needs_uv() || amount.needs_uv(),
-        }
+        matches!(self, Self::Bitmap(_) | Self::Checker { .. }) || self.inputs().into_iter().any(Self::needs_uv)
     }
 }
 
