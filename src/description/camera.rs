@@ -1,4 +1,4 @@
-use glam::Affine3A;
+use glam::{Affine3A, Vec3};
 
 /// The camera looks along its `-z`, with `+x` to the right of the picture and `+y` up. Pixels are square.
 #[derive(Clone, Debug, Default)]
@@ -16,6 +16,14 @@ pub struct Camera {
     pub near_clip: f32,
     /// The medium around the camera, an index into [`super::Description::media`].
     pub medium: Option<usize>,
+}
+
+/// The placement at `from` whose `-z` points at `at` and whose `+y` is nearest to `up`, as a camera's is. There is none
+/// if the two points are one, or `up` lies along the view.
+pub fn look_at(from: Vec3, at: Vec3, up: Vec3) -> Option<Affine3A> {
+    let back = (from - at).try_normalize()?;
+    let right = up.cross(back).try_normalize()?;
+    Some(Affine3A::from_cols(right.into(), back.cross(right).into(), back.into(), from.into()))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,9 +1,9 @@
 use std::sync::Arc;
 
-use glam::{Affine3A, Vec2, Vec3, Vec4};
+use glam::{Affine3A, Mat3A, Vec2, Vec3, Vec4};
 
 use super::{Place, Texture};
-use crate::math::Rgb;
+use crate::math::{Bounds, Rgb, Vector};
 
 /// A shape, placed and dressed.
 ///
@@ -39,6 +39,18 @@ impl Object {
             place: None,
         }
     }
+
+    /// A box around the placed shape.
+    pub fn bounds(&self) -> Bounds {
+        let between = |near, far| Bounds { min: Vector::new(-1.0, -1.0, near), max: Vector::new(1.0, 1.0, far) };
+        let local = match &self.shape {
+            Shape::Mesh(mesh) => Bounds::around(mesh.positions.iter().map(|&position| position.into())),
+            Shape::Sphere | Shape::Cube => between(-1.0, 1.0),
+            Shape::Rectangle | Shape::Disk => between(0.0, 0.0),
+            Shape::Cylinder => between(0.0, 1.0),
+        };
+        local.transformed(&self.to_world)
+    }
 }
 
 /// Shapes before their transform, which may stretch them. Angles run from `+x` towards `+y`.
@@ -69,6 +81,33 @@ pub struct Mesh {
     pub uvs: Vec<Vec2>,
     /// Linear colour and alpha, for [`Texture::VertexColor`].
     pub colors: Vec<Vec4>,
+}
+
+impl Mesh {
+    /// Gives each vertex whose normal is missing or zero the mean normal of its triangles, weighted by their angles
+    /// there (Thürmer and Wüthrich 1998). The mean is that of the mesh after `stretch`.
+    pub fn fill_normals(&mut self, stretch: Mat3A) {
+        self.normals.resize(self.positions.len(), Vec3::ZERO);
+        if !self.normals.contains(&Vec3::ZERO) {
+            return;
+        }
+        let mut sums = vec![Vector::ZERO; self.positions.len()];
+        for triangle in &self.triangles {
+            let [a, b, c] = triangle.map(|corner| stretch * Vector::from(self.positions[corner as usize]));
+            let edges = [b - a, c - b, a - c].map(Vector::normalize_or_zero);
+            let normal = edges[2].cross(edges[0]).normalize_or_zero();
+            let [at_a, at_b] = [edges[0].angle_between(-edges[2]), edges[1].angle_between(-edges[0])];
+            if normal != Vector::ZERO && at_b.is_finite() {
+                for (&corner, angle) in triangle.iter().zip([at_a, at_b, std::f32::consts::PI - at_a - at_b]) {
+                    sums[corner as usize] += angle * normal;
+                }
+            }
+        }
+        let unstretch = stretch.transpose() * stretch.determinant().signum();
+        for (normal, sum) in self.normals.iter_mut().zip(sums).filter(|(normal, _)| **normal == Vec3::ZERO) {
+            *normal = (unstretch * sum).normalize_or(Vector::Z).into();
+        }
+    }
 }
 
 /// Radiance that leaves a surface equally in all directions.

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use glam::Mat3A;
+use glam::{Affine3A, Mat3A};
 
 use super::Image;
 use crate::math::{Rgb, Vector};
@@ -17,6 +17,27 @@ pub enum Light {
     /// The map is latitude-longitude. Before `to_world`, which is orthonormal, its top edge is `+y`, its side edges
     /// are `-z`, a quarter across is `+x` and the centre is `+z`.
     Environment { map: Option<Arc<Image>>, scale: Rgb, to_world: Mat3A },
+}
+
+impl Light {
+    /// The light moved and turned by `transform`. Its strength and angles stay as they are.
+    pub fn transformed(mut self, transform: &Affine3A) -> Self {
+        let turn = |direction: Vector| (transform.matrix3 * direction).normalize_or_zero();
+        match &mut self {
+            Self::Point { position, spot, .. } => {
+                *position = transform.transform_point3a(*position);
+                spot.iter_mut().for_each(|spot| spot.axis = turn(spot.axis));
+            }
+            Self::Distant { towards, .. } => *towards = turn(*towards),
+            Self::Environment { to_world, .. } => {
+                // Gram-Schmidt from the pole drops scale and shear, and keeps a mirroring.
+                let y = turn(to_world.y_axis);
+                let x = turn(to_world.x_axis).reject_from_normalized(y).normalize_or_zero();
+                *to_world = Mat3A::from_cols(x, y, x.cross(y) * x.cross(y).dot(turn(to_world.z_axis)).signum());
+            }
+        }
+        self
+    }
 }
 
 /// Narrows a point light to a cone. Angles are in radians from the axis.

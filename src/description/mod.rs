@@ -6,6 +6,7 @@ mod geometry;
 mod light;
 mod material;
 mod texture;
+mod validate;
 
 use std::path::PathBuf;
 
@@ -15,6 +16,9 @@ pub use geometry::*;
 pub use light::*;
 pub use material::*;
 pub use texture::*;
+pub use validate::limits;
+
+use crate::math::Bounds;
 
 #[derive(Clone, Debug, Default)]
 pub struct Description {
@@ -38,6 +42,39 @@ pub struct Description {
     pub warnings: Vec<String>,
     /// Every file that went into the scene, in an order that does not vary between runs.
     pub sources: Vec<Source>,
+}
+
+impl Description {
+    /// Adds a warning, unless it is there already.
+    pub fn warn(&mut self, message: impl AsRef<str>) {
+        const MOST: usize = 200;
+        let message = match self.warnings.len() {
+            ..MOST => diagnostic::printable(message.as_ref()),
+            _ => format!("there are more than {MOST} warnings"),
+        };
+        if !self.warnings.contains(&message) {
+            self.warnings.push(message);
+        }
+    }
+
+    /// Adds a material and returns its index.
+    pub fn add_material(&mut self, material: Material) -> usize {
+        self.materials.push(material);
+        self.materials.len() - 1
+    }
+
+    /// Every object once, whether it stands alone or in a group.
+    pub fn all_objects(&self) -> impl Iterator<Item = &Object> {
+        self.objects.iter().chain(self.groups.iter().flatten())
+    }
+
+    /// Boxes that together hold every surface: one for each object and instance.
+    pub fn boxes(&self) -> impl Iterator<Item = Bounds> {
+        let around = |group: &Vec<Object>| group.iter().map(Object::bounds).fold(Bounds::EMPTY, Bounds::union);
+        let groups: Vec<_> = self.groups.iter().map(around).collect();
+        let instances = self.instances.iter().map(move |each| groups[each.group].transformed(&each.to_world));
+        self.objects.iter().map(Object::bounds).chain(instances)
+    }
 }
 
 /// A file that was read, so that a later run can tell whether it has changed.

@@ -1,1 +1,129 @@
 //! Reads files into a scene description.
+
+mod bare;
+mod files;
+mod image;
+mod mesh;
+mod mitsuba;
+mod mtl;
+mod number;
+mod optics;
+mod parameters;
+mod spectrum;
+mod staging;
+
+use std::path::{Path, PathBuf};
+
+use files::Files;
+use glam::Vec3;
+use mesh::MeshFormat;
+use parameters::Parameters;
+
+use crate::description::{Description, Image, SceneError, limits, unknown};
+
+type Result<T, E = SceneError> = std::result::Result<T, E>;
+
+/// Changes to a scene as it is loaded.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Values for the scene's parameters, as given by `-D name=value`.
+    pub defines: Vec<(String, String)>,
+    /// Moves the camera.
+    pub look_from: Option<Vec3>,
+    /// Turns the camera towards a point.
+    pub look_at: Option<Vec3>,
+    /// The direction that is up in the picture.
+    pub up: Option<Vec3>,
+    /// The angle of view in degrees, along the side that the scene measures it on.
+    pub fov: Option<f32>,
+    /// A latitude-longitude image that takes the place of the scene's environment light.
+    pub environment: Option<PathBuf>,
+}
+
+/// Loads and validates a scene file, or the built-in scene of this name.
+pub fn load(scene: &Path, options: &Options) -> Result<Description> {
+    let mut loader = Loader { parameters: Parameters::new(&options.defines), ..Loader::default() };
+    let imported = loader.read(scene)?;
+    loader.parameters.check_all_used().map_err(SceneError::new)?;
+    imported.scene.validate()?;
+    let mut description = staging::stage(imported, options, &loader.files)?;
+    description.camera.check().map_err(|message| SceneError::new(format!("camera: {message}")))?;
+    description.name = name_of(scene);
+    description.sources = loader.files.sources();
+    Ok(description)
+}
+
+/// Reads a PNG, JPEG, Radiance HDR, TGA, BMP, OpenEXR or PFM image.
+pub fn read_image(path: &Path) -> Result<Image> {
+    image::decode(path, &Files::default().bytes(path)?)
+}
+
+/// What an importer gives.
+struct Imported {
+    scene: Description,
+    /// Without a camera, the scene is framed once it is complete.
+    has_camera: bool,
+}
+
+/// What the files of one scene share.
+#[derive(Default)]
+struct Loader {
+    files: Files,
+    parameters: Parameters,
+    /// The files being read, each included by the one before.
+    open: Vec<PathBuf>,
+    included: usize,
+}
+
+impl Loader {
+    /// Reads a scene of any format.
+    fn read(&mut self, path: &Path) -> Result<Imported> {
+        let outer_search = std::mem::replace(&mut self.files.search, vec![files::beside(path).to_owned()]);
+        let imported = match files::extension(path).as_str() {
+            "xml" => mitsuba::read(path, self),
+            "obj" => bare::read_obj(path, &self.files),
+            _ if let Some(format) = MeshFormat::of(path) => bare::read_mesh(path, format, &self.files),
+            other => Err(SceneError::new(unknown("scene format", other, ["xml", "obj", "ply"]))),
+        };
+        self.files.search = outer_search;
+        imported
+    }
+
+    /// Notes that a file which can include others is being read, until [`Self::leave`]. Refuses a cycle.
+    fn enter(&mut self, path: &Path) -> Result<()> {
+        const MOST_INCLUDES: usize = 20_000;
+        let canonical = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        self.included += 1;
+        if self.open.contains(&canonical) {
+            return Err(SceneError::new(format!("{} includes itself", path.display())));
+        } else if self.open.len() >= limits::NESTING || self.included > MOST_INCLUDES {
+            let message = format!("files are included more than {} deep or {MOST_INCLUDES} times", limits::NESTING);
+            return Err(SceneError::new(message));
+        }
+        self.open.push(canonical);
+        Ok(())
+    }
+
+    fn leave(&mut self) {
+        self.open.pop();
+    }
+}
+
+/// The file's name without its extension, or its folder's where the file is just called `scene`. It is fit to be the
+/// name of a folder.
+fn name_of(path: &Path) -> String {
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    let folder =
+        path.canonicalize().ok().and_then(|path| Some(path.parent()?.file_name()?.to_string_lossy().into_owned()));
+    let name = match (stem.strip_prefix("scene"), folder) {
+        (Some(rest), Some(folder)) if rest.is_empty() || rest.starts_with(['-', '_']) => folder + rest,
+        _ => stem.into_owned(),
+    };
+    Some(name.trim_matches('.')).filter(|name| !name.is_empty()).unwrap_or("scene").to_owned()
+}
+
+/// The value that `name` stands for among `choices`.
+fn choose<T: Copy>(what: &str, name: &str, choices: &[(&str, T)]) -> Result<T, String> {
+    let found = choices.iter().find(|(known, _)| *known == name);
+    found.map(|&(_, value)| value).ok_or_else(|| unknown(what, name, choices.iter().map(|choice| choice.0)))
+}
