@@ -17,6 +17,8 @@ mod principled;
 mod relief;
 mod rough_diffuse;
 mod substrate;
+#[cfg(test)]
+mod tests;
 mod translucent;
 
 use glam::Vec2;
@@ -194,7 +196,7 @@ impl Bsdf<'_> {
     /// The share of scattering in lobes wide enough to be worth guiding: 1 for diffuse surfaces, 0 for mirrors.
     #[inline]
     pub fn broadness(&self) -> f32 {
-        self.summary.broadness
+        self.summary.broadness.min(1.0)
     }
 
     /// An estimate of the share of energy that is scattered, which is zero only where the surface is black.

@@ -1,6 +1,8 @@
 //! Looks up the textures of a description.
 
 mod bitmap;
+#[cfg(test)]
+mod tests;
 
 use glam::{Vec2, Vec4};
 
