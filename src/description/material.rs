@@ -230,7 +230,7 @@ impl Scattering {
     }
 
     /// The textures of this scattering itself, not of its parts.
-    fn textures(&self) -> Vec<&Texture> {
+    pub(super) fn textures(&self) -> Vec<&Texture> {
         let mut textures = match self {
             Self::Invisible | Self::Sum(..) => vec![],
             Self::Diffuse { reflectance } => vec![reflectance],

@@ -223,6 +223,12 @@ fn ranged(what: &str, checked: &Texture, range: &RangeInclusive<f32>) -> Check {
         Texture::Product(a, b) => both(a, b),
         Texture::Mix { from, to, amount } => both(from, to).and(texture("a mix's amount", amount)),
         Texture::VertexColor(_) => Ok(()),
+        Texture::Power { base, exponent } => {
+            ranged(what, base, range).and(within("the exponent", *exponent, 1e-3..=1e3))
+        }
+        Texture::Step { value, edge } => {
+            ranged(what, value, range).and(require(edge.is_finite(), "a step's edge is not finite"))
+        }
     }
 }
 
@@ -233,7 +239,8 @@ fn texture(what: &str, checked: &Texture) -> Check {
 impl Material {
     fn check(&self) -> Check {
         let any = -limits::BRIGHTNESS..=limits::BRIGHTNESS;
-        scattering(&self.scattering)?;
+        self.scattering.parts().into_iter().try_for_each(scattering)?;
+        self.textures().into_iter().try_for_each(|each| ranged("a texture", each, &any))?;
         self.opacity.iter().try_for_each(|opacity| texture("the opacity", opacity))?;
         self.relief.iter().try_for_each(|relief| match relief {
             Relief::Bump { height, scale } => {
@@ -245,35 +252,22 @@ impl Material {
     }
 }
 
+/// Checks a scattering itself, not its parts.
 fn scattering(checked: &Scattering) -> Check {
-    let index = |ior: &f32| within("the index of refraction", *ior, 1e-2..=1e2);
-    let rough = |roughness: &Option<Roughness>| {
-        let mut alphas = roughness.iter().flat_map(|each| [Some(&each.alpha_u), each.alpha_v.as_ref()]).flatten();
-        alphas.try_for_each(|alpha| ranged("the roughness", alpha, &(0.0..=1e3)))
-    };
-    let tints = |a, b| texture("the colour", a).and(texture("the colour", b));
+    checked.textures().into_iter().try_for_each(|each| texture("a colour or amount of the material", each))?;
+    let mut alphas = checked.roughness().into_iter().flat_map(|each| each.alpha_v.iter().chain([&each.alpha_u]));
+    alphas.try_for_each(|alpha| ranged("the roughness", alpha, &(0.0..=1e3)))?;
+    let index = |ior: f32| within("the index of refraction", ior, 1e-2..=1e2);
     match checked {
-        Scattering::Invisible => Ok(()),
-        Scattering::Diffuse { reflectance } => texture("the colour", reflectance),
-        Scattering::RoughDiffuse { reflectance, sigma } => {
-            texture("the colour", reflectance).and(texture("sigma", sigma))
-        }
-        Scattering::Conductor { eta, k, tint, roughness } => {
+        Scattering::Conductor { eta, k, .. } => {
             let mut parts = eta.to_array().into_iter().chain(k.to_array());
-            parts.try_for_each(|part| within("the metal's eta or k", part, 0.0..=1e6))?;
-            texture("the colour", tint).and(rough(roughness))
+            parts.try_for_each(|part| within("the metal's eta or k", part, 0.0..=1e6))
         }
-        Scattering::Dielectric { ior, reflection_tint, transmission_tint, roughness } => {
-            index(ior).and(tints(reflection_tint, transmission_tint)).and(rough(roughness))
-        }
-        Scattering::ThinDielectric { ior, reflection_tint, transmission_tint } => {
-            index(ior).and(tints(reflection_tint, transmission_tint))
-        }
-        Scattering::Plastic { reflectance, specular_tint, ior, roughness, .. } => {
-            index(ior).and(tints(reflectance, specular_tint)).and(rough(roughness))
-        }
-        Scattering::Blend { from, to, amount } => {
-            scattering(from).and(scattering(to)).and(texture("the blend's amount", amount))
-        }
+        Scattering::Dielectric { ior, .. }
+        | Scattering::ThinDielectric { ior, .. }
+        | Scattering::Plastic { ior, .. } => index(*ior),
+        Scattering::Principled(principled) => index(principled.ior),
+        Scattering::MetallicRoughness(material) => within("the index of refraction", material.ior, 1e-2..=1e9),
+        _ => Ok(()),
     }
 }

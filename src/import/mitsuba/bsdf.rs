@@ -2,7 +2,9 @@ use glam::Vec2;
 
 use super::Importer;
 use super::tree::{Plugin, Value};
-use crate::description::{Distribution, Material, Relief, Roughness, Scattering, Texture};
+use crate::description::{
+    Distribution, Material, MetallicRoughness, Principled, Relief, Roughness, Scattering, Texture,
+};
 use crate::import::number::parse_numbers;
 use crate::import::{Result, optics};
 use crate::math::Rgb;
@@ -57,7 +59,7 @@ impl Importer<'_> {
             }
             "mask" => {
                 let (material, opacity) = (inner(self)?, self.texture_or(plugin, "opacity", 0.5)?);
-                let opacity = material.opacity.into_iter().fold(opacity, |a, b| Texture::Product(a.into(), b.into()));
+                let opacity = material.opacity.into_iter().fold(opacity, Texture::times);
                 Material { opacity: Some(opacity), ..material }
             }
             "bumpmap" | "bump" | "normalmap" => {
@@ -95,6 +97,7 @@ impl Importer<'_> {
                 self.inexact(plugin, "is drawn as plastic over a diffuse base, and is left off any other");
                 material
             }
+            "principledthin" => Material::new(self.scattering(plugin)?),
             _ => one_sided(self.scattering(plugin)?),
         })
     }
@@ -141,10 +144,8 @@ impl Importer<'_> {
             "roughdiffuse" => {
                 plugin.accept(&["use_fast_approx"]);
                 // Mitsuba's alpha is a Beckmann width, which is √2 standard deviations.
-                let sigma = match self.texture_or(plugin, "alpha", 0.2)? {
-                    Texture::Constant(alpha) => Texture::Constant(alpha * std::f32::consts::FRAC_1_SQRT_2),
-                    alpha => Texture::Product(alpha.into(), Texture::grey(std::f32::consts::FRAC_1_SQRT_2).into()),
-                };
+                let sigma =
+                    self.texture_or(plugin, "alpha", 0.2)?.times(Texture::grey(std::f32::consts::FRAC_1_SQRT_2));
                 Scattering::RoughDiffuse { reflectance: self.reflectance(plugin)?, sigma }
             }
             "conductor" | "roughconductor" => {
@@ -184,12 +185,28 @@ impl Importer<'_> {
                     roughness: self.roughness(plugin)?,
                 }
             }
-            "principled" | "principledthin" => {
-                self.inexact(plugin, "is drawn as diffuse");
-                Scattering::Diffuse { reflectance: self.texture_or(plugin, "base_color", 0.5)? }
+            "principled" => Scattering::Principled(self.principled(plugin)?.into()),
+            "principledthin" => {
+                self.inexact(plugin, "is drawn as glTF's thin-walled material");
+                let Principled { base_color, roughness, transmission, ior, .. } = self.principled(plugin)?;
+                let half = self.texture_or(plugin, "diff_trans", 0.0)?.times(Texture::grey(0.5));
+                let paper =
+                    Scattering::Translucent { reflectance: Texture::grey(0.0), transmittance: base_color.clone() };
+                let metallic = Texture::grey(0.0);
+                let wall =
+                    MetallicRoughness { base_color, metallic, roughness, transmission, ior, ..Default::default() };
+                Scattering::Blend {
+                    from: Scattering::MetallicRoughness(wall.into()).into(),
+                    to: paper.into(),
+                    amount: half,
+                }
             }
+            "difftrans" => Scattering::Translucent {
+                reflectance: Texture::grey(0.0),
+                transmittance: self.texture_or(plugin, "transmittance", 0.5)?,
+            },
             "phong" | "ward" => self.glossy(plugin)?,
-            "difftrans" | "hair" | "hk" | "irawan" | "measured" | "measured_polarized" => {
+            "hair" | "hk" | "irawan" | "measured" | "measured_polarized" => {
                 self.inexact(plugin, "is drawn as a diffuse grey");
                 Scattering::Diffuse { reflectance: Texture::grey(0.5) }
             }
@@ -205,10 +222,29 @@ impl Importer<'_> {
         self.texture(plugin, "reflectance")?.map_or_else(|| self.texture_or(plugin, "diffuse_reflectance", 0.5), Ok)
     }
 
-    /// The sum of a diffuse and a glossy lobe, as an even blend of the two at twice their strength.
+    fn principled(&mut self, plugin: Plugin) -> Result<Principled> {
+        plugin.accept(&["main_specular_sampling_rate", "clearcoat_sampling_rate", "diffuse_reflectance_sampling_rate"]);
+        // `specular` is the reflectance head-on, in units of 8%.
+        let from_specular = 2.0 / (1.0 - (0.08 * plugin.number_or("specular", 0.5)?).sqrt()) - 1.0;
+        Ok(Principled {
+            base_color: self.texture_or(plugin, "base_color", 0.5)?,
+            roughness: self.texture_or(plugin, "roughness", 0.5)?,
+            anisotropy: self.texture_or(plugin, "anisotropic", 0.0)?,
+            metallic: self.texture_or(plugin, "metallic", 0.0)?,
+            transmission: self.texture_or(plugin, "spec_trans", 0.0)?,
+            ior: plugin.number_or("eta", from_specular)?,
+            specular_tint: self.texture_or(plugin, "spec_tint", 0.0)?,
+            sheen: self.texture_or(plugin, "sheen", 0.0)?,
+            sheen_tint: self.texture_or(plugin, "sheen_tint", 0.0)?,
+            flatness: self.texture_or(plugin, "flatness", 0.0)?,
+            clearcoat: self.texture_or(plugin, "clearcoat", 0.0)?,
+            clearcoat_gloss: self.texture_or(plugin, "clearcoat_gloss", 0.0)?,
+        })
+    }
+
+    /// The sum of a diffuse and a glossy lobe.
     fn glossy(&mut self, plugin: Plugin) -> Result<Scattering> {
         self.inexact(plugin, "is drawn as a diffuse lobe plus a Beckmann lobe");
-        let doubled = |texture: Texture| Texture::Product(texture.into(), Texture::grey(2.0).into());
         let roughness = match plugin.kind.as_str() {
             "ward" => self.roughness(plugin)?,
             _ => {
@@ -218,13 +254,12 @@ impl Importer<'_> {
                 Some(Roughness { distribution: Distribution::Beckmann, alpha_u, alpha_v: None })
             }
         };
-        let tint = doubled(self.texture_or(plugin, "specular_reflectance", 0.2)?);
-        Ok(Scattering::Blend {
-            from: Scattering::Diffuse { reflectance: doubled(self.texture_or(plugin, "diffuse_reflectance", 0.5)?) }
-                .into(),
-            to: Scattering::Conductor { eta: Rgb::ZERO, k: Rgb::ONE, tint, roughness }.into(),
-            amount: Texture::grey(0.5),
-        })
+        let tint = self.texture_or(plugin, "specular_reflectance", 0.2)?;
+        let diffuse = Scattering::Diffuse { reflectance: self.texture_or(plugin, "diffuse_reflectance", 0.5)? };
+        Ok(Scattering::Sum(
+            diffuse.into(),
+            Scattering::Conductor { eta: Rgb::ZERO, k: Rgb::ONE, tint, roughness }.into(),
+        ))
     }
 
     fn roughness(&mut self, plugin: Plugin) -> Result<Option<Roughness>> {
