@@ -187,21 +187,26 @@ impl Pareto {
 }
 
 /// `mean ln(1 + θx)` for each `θ`, taking one logarithm for the product of each `block` of factors.
-#[inline(always)]
 fn mean_logs<const N: usize>(tail: &[f64], threshold: f64, block: usize, thetas: [f64; N]) -> [f64; N] {
     let mut sums = [0.0; N];
     for values in tail.chunks(block) {
-        let mut products = [1.0; N];
-        for value in values {
-            for (product, theta) in products.iter_mut().zip(thetas) {
-                *product *= 1.0 + theta * (value - threshold);
-            }
-        }
-        for (sum, product) in sums.iter_mut().zip(products) {
-            *sum += f64::ln(product);
+        for (sum, product) in sums.iter_mut().zip(products(values, threshold, &thetas)) {
+            *sum += product.ln() / tail.len() as f64;
         }
     }
-    sums.map(|sum| sum / tail.len() as f64)
+    sums
+}
+
+/// `Π (1 + θx)` for each `θ`.
+#[inline(never)] // Inlined, it is not vectorised and the products leave their registers.
+fn products<const N: usize>(values: &[f64], threshold: f64, thetas: &[f64; N]) -> [f64; N] {
+    let mut products = [1.0; N];
+    for value in values {
+        for (product, theta) in products.iter_mut().zip(thetas) {
+            *product *= 1.0 + theta * (value - threshold);
+        }
+    }
+    products
 }
 
 #[cfg(test)]

@@ -1,4 +1,6 @@
 //! Tests of the library, in one program so that it links once.
 
+mod multiple;
 mod output;
 mod pareto;
+mod rare;
