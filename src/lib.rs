@@ -9,22 +9,22 @@
 //! - Depth counts path segments: 1 shows emitters only, 2 adds direct light.
 //! - Texture coordinates start at an image's top left corner, and `v` grows downwards.
 
+pub mod accel;
 pub mod bsdf;
-
+pub mod camera;
+pub mod cli;
 pub mod description;
-
 pub mod film;
-
 pub mod import;
-
+pub mod light;
 pub mod math;
-
+pub mod medium;
 pub mod output;
-
+pub mod path;
+pub mod render;
 pub mod sampling;
-
+pub mod scene;
+pub mod shape;
 pub mod sky;
-
 pub mod stats;
-
 pub mod texture;

@@ -50,15 +50,41 @@ pub fn sin_cos_turns(turns: f32) -> (f32, f32) {
     (signed(axis), signed(axis + 1))
 }
 
+/// The angle of `(x, y)` from the `x` axis in turns, from 0 to 1, within 2e-7 and faster than the library's.
+#[inline]
+pub fn angle_in_turns(y: f32, x: f32) -> f32 {
+    // Abramowitz and Stegun 4.4.49, on the octant where the ratio is at most 1.
+    const SERIES: [f32; 8] = [
+        0.002_866_225_7,
+        -0.016_165_737,
+        0.042_909_615,
+        -0.075_289_64,
+        0.106_562_64,
+        -0.142_089,
+        0.199_935_51,
+        -0.333_331_45,
+    ];
+    let steep = y.abs() > x.abs();
+    let (small, large) = if steep { (x.abs(), y.abs()) } else { (y.abs(), x.abs()) };
+    let ratio = if large > 0.0 { small / large } else { 0.0 };
+    let series = SERIES.iter().fold(0.0, |sum, term| (sum + term) * (ratio * ratio));
+    let angle = ratio * (1.0 + series) * (1.0 / std::f32::consts::TAU);
+    let angle = if steep { 0.25 - angle } else { angle };
+    let angle = if x < 0.0 { 0.5 - angle } else { angle };
+    if y < 0.0 { 1.0 - angle } else { angle }
+}
+
 #[cfg(test)]
 mod tests {
     #[test]
-    fn fast_sine_and_cosine_match_the_library() {
+    fn fast_trigonometry_matches_the_library() {
         for i in 0..=10_000 {
             let turns = i as f32 / 10_000.0;
             let (sin, cos) = super::sin_cos_turns(turns);
             let (true_sin, true_cos) = (f64::from(turns) * std::f64::consts::TAU).sin_cos();
             assert!((f64::from(sin) - true_sin).abs() < 3e-7 && (f64::from(cos) - true_cos).abs() < 3e-7, "{turns}");
+            let error = (super::angle_in_turns(true_sin as f32, true_cos as f32) - turns).abs();
+            assert!(error.min(1.0 - error) < 2e-7, "{turns}");
         }
     }
 }

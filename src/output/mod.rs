@@ -1,5 +1,6 @@
 //! Writes images, maps, figures and pages, and reads saved renders back.
 
+mod describe;
 pub mod draw;
 mod file;
 pub mod maps;

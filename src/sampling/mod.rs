@@ -1,6 +1,10 @@
 //! Random numbers, and the warps and tables that turn them into samples.
 
-pub mod warp;
-
 #[cfg(test)]
 pub(crate) mod chi_square;
+mod numbers;
+mod sobol;
+pub mod table;
+pub mod warp;
+
+pub use numbers::{BLOCK_SIZE, Block, Branch, Numbers, Sampler};

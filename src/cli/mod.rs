@@ -1,0 +1,68 @@
+//! The command line. Only this module prints or decides an exit status.
+
+mod arguments;
+mod console;
+mod info;
+mod render;
+
+use std::process::ExitCode;
+use std::time::Instant;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+/// A physically based path tracer that shows its own statistics.
+#[derive(Parser)]
+#[command(version, after_help = EXAMPLES, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// How many threads to use [default: one for each core]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    threads: Option<u16>,
+
+    /// Also print the summary on standard output, as JSON
+    #[arg(long, global = true)]
+    json: bool,
+
+    /// Print neither progress nor remarks; warnings and errors still appear
+    #[arg(short, long, global = true)]
+    quiet: bool,
+}
+
+const EXAMPLES: &str = "Examples:
+  mistrace render veach-mis
+  mistrace render room.xml --time 30s -o renders/room
+  mistrace compare cornell-box --strategies bsdf,light,power";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Render a scene, with maps of its variance and effective sample size
+    Render(render::Arguments),
+
+    /// Say what a scene holds, and what was approximated or ignored
+    Info(info::Arguments),
+}
+
+/// Runs the program with the process's arguments.
+pub fn main() -> ExitCode {
+    let started = Instant::now();
+    let cli = Cli::parse();
+    let console = console::Console { started, json: cli.json, quiet: cli.quiet };
+    let threads = cli.threads.map_or(0, usize::from);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(crate::render::STACK_SIZE).build();
+    let outcome = pool.map_err(anyhow::Error::from).and_then(|pool| pool.install(|| run(cli.command, &console)));
+    outcome.unwrap_or_else(|error| {
+        console.error(&error);
+        ExitCode::FAILURE
+    })
+}
+
+fn run(command: Command, console: &console::Console) -> Result<ExitCode> {
+    match command {
+        Command::Render(arguments) => render::run(arguments, console),
+
+        Command::Info(arguments) => info::run(arguments, console),
+    }
+}

@@ -1,0 +1,40 @@
+use crate::math::Rgb;
+use crate::path::{Contribution, Recorder, Technique, Vertex};
+
+/// Radiance by the technique that found it, with MIS weights applied.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Shares {
+    /// Emission that the camera sees directly.
+    pub camera: Rgb,
+    pub light: Rgb,
+    pub bsdf: Rgb,
+}
+
+/// What a film needs to know of one sample besides its value.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tally {
+    pub shares: Shares,
+    pub has_scattered: bool,
+    /// The control variate of [`super::optimal`].
+    pub(super) control: f32,
+}
+
+impl Recorder for Tally {
+    #[inline]
+    fn vertex(&mut self, _: &Vertex) {
+        self.has_scattered = true;
+    }
+
+    #[inline]
+    fn contribution(&mut self, contribution: &Contribution) {
+        let (share, sign) = match contribution.technique {
+            Technique::Camera => (&mut self.shares.camera, 0.0),
+            Technique::Light => (&mut self.shares.light, 1.0),
+            Technique::Bsdf => (&mut self.shares.bsdf, -1.0),
+        };
+        *share += contribution.value();
+        if contribution.depth == 2 {
+            self.control += sign * (1.0 - contribution.weight);
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! The sources of light, and how a point in the scene samples them.
+//!
+//! Sampling has two stages. A table of probabilities picks one of a few dozen *groups*: a cluster of lamps, a distant
+//! light, or a region of the environment. The caller supplies that table, so it can be fixed or learned. The group
+//! then picks a direction of its own.
+
+mod distant;
+mod environment;
+mod lamp;
+mod regions;
+mod tree;
+
+use glam::Vec2;
+pub use lamp::{AreaLamp, Lamp, LampShape};
+
+use self::distant::Distant;
+use self::environment::Environment;
+use self::tree::{Cluster, LampTree};
+use crate::description::Light;
+use crate::math::{Rgb, Vector, luminance};
+use crate::sampling::table::Table;
+use crate::shape::SurfacePoint;
+
+/// The most groups that the lamps are divided into.
+const LAMP_GROUPS: usize = 64;
+
+pub struct Lights {
+    lamps: Vec<Lamp>,
+    tree: LampTree,
+    distant: Vec<Distant>,
+    environments: Vec<Environment>,
+    /// The clusters of lamps, then the distant lights, then each environment's regions.
+    groups: Vec<Group>,
+    by_power: Vec<f32>,
+    compensated: Vec<f32>,
+}
+
+enum Group {
+    Lamps(Cluster),
+    Distant(usize),
+    Environment { index: usize, region: usize },
+}
+
+/// A direction towards a light.
+#[derive(Clone, Copy, Debug)]
+pub struct LightSample {
+    pub direction: Vector,
+    /// The point on the light, unless it is infinitely far away.
+    pub end: Option<SurfacePoint>,
+    /// What arrives if nothing is in the way. For a delta light, irradiance.
+    pub radiance: Rgb,
+    /// For a delta light, the chance of choosing it.
+    pub pdf: f32,
+    /// Whether the light is a point or a single direction, which no other technique can find.
+    pub is_delta: bool,
+    /// The index of the lamp, if it is one.
+    pub lamp: Option<u32>,
+}
+
+impl Lights {
+    /// Takes the scene's glowing surfaces, which keep their indices, and the lights of its description.
+    pub fn new(mut lamps: Vec<Lamp>, lights: &[Light]) -> Self {
+        let (mut distant, mut environments) = (Vec::new(), Vec::new());
+        for light in lights {
+            match *light {
+                Light::Point { position, intensity, spot } => lamps.push(Lamp::Point { position, intensity, spot }),
+                Light::Distant { towards, irradiance, angular_radius } => {
+                    distant.push(Distant::new(towards, irradiance, angular_radius));
+                }
+                Light::Environment { ref map, scale, to_world } => {
+                    environments.extend(Environment::new(map.clone(), scale, to_world));
+                }
+            }
+        }
+        let tree = LampTree::new(&lamps);
+        let mut groups: Vec<Group> = tree.cut(LAMP_GROUPS).into_iter().map(Group::Lamps).collect();
+        groups.extend((0..distant.len()).map(Group::Distant));
+        for (index, environment) in environments.iter_mut().enumerate() {
+            environment.first_group = groups.len();
+            groups.extend((0..environment.region_count()).map(|region| Group::Environment { index, region }));
+        }
+        let mut lights = Self { lamps, tree, distant, environments, groups, by_power: vec![], compensated: vec![] };
+        (lights.by_power, lights.compensated) = (lights.totals(0.0), lights.totals(0.9));
+        lights
+    }
+
+    /// Chooses groups by power, less a share of the environment's mean. Lamps and far lights get half each, as their
+    /// powers cannot be compared.
+    fn totals(&self, compensation: f32) -> Vec<f32> {
+        let power = |group: &Group| match *group {
+            Group::Lamps(cluster) => (0, cluster.power),
+            Group::Distant(index) => (1, luminance(self.distant[index].irradiance)),
+            Group::Environment { index, region } => (1, self.environments[index].power(region, compensation)),
+        };
+        let mut sums = [f32::MIN_POSITIVE; 2];
+        self.groups.iter().map(power).for_each(|(kind, power)| sums[kind] += power);
+        Table::totals(self.groups.iter().map(power).map(|(kind, power)| power / sums[kind])).collect()
+    }
+
+    /// The choice of groups in proportion to their power.
+    pub fn by_power(&self) -> Table<'_> {
+        Table(&self.by_power)
+    }
+
+    /// The same with MIS compensation (Karlík et al. 2019): the dim parts of the environment are mostly left to BSDF
+    /// sampling. No group drops to zero.
+    pub fn compensated(&self) -> Table<'_> {
+        Table(&self.compensated)
+    }
+
+    pub fn group_count(&self) -> usize {
+        self.groups.len()
+    }
+
+    pub fn lamps(&self) -> &[Lamp] {
+        &self.lamps
+    }
+
+    pub fn has_delta(&self) -> bool {
+        self.distant.iter().any(Distant::is_delta) || matches!(self.lamps.last(), Some(Lamp::Point { .. }))
+    }
+
+    /// The middle of a group of lamps.
+    pub fn center(&self, group: usize) -> Option<Vector> {
+        if let Group::Lamps(cluster) = self.groups[group] { Some(cluster.center.into()) } else { None }
+    }
+
+    /// Picks a group with `choice` and returns it, with the direction that it draws by `u` if that carries light.
+    /// There must be a group.
+    #[inline]
+    pub fn sample(&self, groups: Table, from: Vector, choice: f64, u: Vec2) -> (usize, Option<LightSample>) {
+        let group = groups.choose(choice);
+        let sample = match self.groups[group.index] {
+            Group::Lamps(cluster) => {
+                let (lamp, probability) = self.tree.choose(cluster, from, group.rest);
+                let sample = self.lamps[lamp as usize].sample(from, u);
+                sample.map(|sample| LightSample { pdf: sample.pdf * probability, lamp: Some(lamp), ..sample })
+            }
+            Group::Distant(index) => Some(self.distant[index].sample(u)),
+            Group::Environment { index, region } => Some(self.environments[index].sample(region, group.rest, u)),
+        };
+        let sample = sample.map(|sample| LightSample { pdf: sample.pdf * group.probability, ..sample });
+        (group.index, sample.filter(|sample| sample.pdf > 0.0 && sample.pdf.is_finite()))
+    }
+
+    /// The density with which [`Self::sample`] finds a point of a lamp.
+    #[inline]
+    pub fn lamp_pdf(&self, groups: Table, from: Vector, lamp: u32, point: &SurfacePoint) -> f32 {
+        let rank = self.tree.rank(lamp);
+        let group = self.groups.partition_point(|group| matches!(group, Group::Lamps(cluster) if cluster.end <= rank));
+        let (Some(Group::Lamps(cluster)), Lamp::Area(area)) = (self.groups.get(group), &self.lamps[lamp as usize])
+        else {
+            return 0.0;
+        };
+        groups.probability(group) * self.tree.probability(*cluster, from, rank) * area.shape.pdf(from, point)
+    }
+
+    /// Reports the radiance of each far light in a direction, and the density with which [`Self::sample`] finds it.
+    #[inline]
+    pub fn for_each_far(&self, groups: Table, direction: Vector, mut report: impl FnMut(Rgb, f32)) {
+        let first_environment = self.environments.first().map_or(self.groups.len(), |first| first.first_group);
+        for (distant, group) in self.distant.iter().zip(first_environment - self.distant.len()..) {
+            if let Some((radiance, pdf)) = distant.look_up(direction) {
+                report(radiance, pdf * groups.probability(group));
+            }
+        }
+        for environment in &self.environments {
+            let (radiance, region, pdf) = environment.look_up(direction);
+            report(radiance, pdf * groups.probability(environment.first_group + region));
+        }
+    }
+}
+
+impl LightSample {
+    fn far(direction: Vector, radiance: Rgb, pdf: f32) -> Self {
+        Self { direction, end: None, radiance, pdf, is_delta: false, lamp: None }
+    }
+}

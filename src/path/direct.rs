@@ -1,0 +1,164 @@
+//! Direct light, as each of the two techniques finds it, and its MIS weight.
+
+use glam::Vec2;
+
+use super::vertex::Scatterer;
+use super::{BSDF, Contribution, LIGHT, LightOutcome, Path, Recorder, Technique, Vertex, Walk};
+use crate::light::LightSample;
+use crate::math::{Ray, Rgb, Vector, hash, luminance};
+use crate::scene::Surface;
+
+/// A light sample whose shadow ray has not been traced.
+struct Candidate {
+    light: LightSample,
+    densities: [f32; 2],
+    weight: f32,
+    /// The BSDF times the radiance, over the pdf.
+    unweighted: Rgb,
+}
+
+impl Candidate {
+    fn brightness(&self) -> f32 {
+        self.weight * luminance(self.unweighted)
+    }
+}
+
+impl<R: Recorder> Walk<'_, R> {
+    /// The weighted estimate from the vertex's `number`th light sample.
+    #[inline(always)]
+    pub(super) fn light_estimate(&mut self, vertex: &Vertex, number: u32, choice: f32, u: Vec2) -> Rgb {
+        let (group, mut candidate) = self.candidate(vertex, choice, u);
+        // In a medium the point may have been drawn for the group that `choice` picks, so no other will do.
+        if self.tracer.strategy.candidates > 1 && vertex.surface.is_some() {
+            candidate = self.resample(vertex, number, candidate);
+        }
+        let mut outcome = LightOutcome { group, estimate: Rgb::ZERO, traced_ray: candidate.is_some() };
+        if let Some(Candidate { light, densities, weight, unweighted }) = candidate {
+            self.rays += 1;
+            let medium = vertex.medium_towards(light.direction);
+            let unweighted = unweighted * self.tracer.scene.transmittance(&vertex.point, &light, medium);
+            if unweighted != Rgb::ZERO {
+                outcome.estimate = weight * unweighted;
+                self.recorder.contribution(&Contribution {
+                    technique: Technique::Light,
+                    branch: vertex.path.branch,
+                    depth: vertex.path.depth + 1,
+                    direction: light.direction,
+                    position: light.end.map(|end| end.position),
+                    lamp: light.lamp,
+                    densities,
+                    weight,
+                    unweighted: unweighted * vertex.path.throughput / vertex.plan.counts[LIGHT],
+                });
+            }
+        }
+        self.recorder.light_sample(vertex, &outcome);
+        outcome.estimate
+    }
+
+    /// Draws a light, and returns its group and, if it could add anything, the sample.
+    #[inline(always)]
+    fn candidate(&self, vertex: &Vertex, choice: f32, u: Vec2) -> (usize, Option<Candidate>) {
+        let (group, light) =
+            self.tracer.scene.sample_light(vertex.light_groups, vertex.point.position, refine(choice, u), u);
+        let Some(light) = light else { return (group, None) };
+        let scattering = vertex.eval(light.direction);
+        let densities = if light.is_delta { [f32::INFINITY, 0.0] } else { vertex.densities(light.pdf, scattering.pdf) };
+        let weight = self.tracer.strategy.heuristic().weight(LIGHT, &densities);
+        let mut unweighted = scattering.value * light.radiance / light.pdf;
+        if let Scatterer::Medium(_, stretch) = vertex.scatterer {
+            unweighted *= stretch.weight(group);
+        }
+        (group, (weight * unweighted != Rgb::ZERO).then_some(Candidate { light, densities, weight, unweighted }))
+    }
+
+    /// Resampled importance sampling (Talbot, Cline and Egbert 2005): draws more candidates, keeps one with a chance in
+    /// proportion to its brightness, and scales it to their mean brightness. MIS weights keep the candidates' own pdf.
+    #[inline(never)]
+    fn resample(&self, vertex: &Vertex, number: u32, first: Option<Candidate>) -> Option<Candidate> {
+        let count = self.tracer.strategy.candidates;
+        let (mut total, mut kept) = (first.as_ref().map_or(0.0, Candidate::brightness), first);
+        for i in 1..count {
+            let [u, v, choice, keep, ..] = self.block(vertex.path, i << 16 | number);
+            let Some(candidate) = self.candidate(vertex, choice, Vec2::new(u, v)).1 else { continue };
+            total += candidate.brightness();
+            if keep * total < candidate.brightness() {
+                kept = Some(candidate);
+            }
+        }
+        let kept = kept.filter(|kept| kept.brightness() > 0.0)?;
+        Some(Candidate { unweighted: kept.unweighted * (total / count as f32 / kept.brightness()), ..kept })
+    }
+
+    /// The weighted emission of the surface that a ray has found.
+    #[inline(always)]
+    pub(super) fn emitted(&mut self, surface: &Surface, ray: &Ray, path: &Path) -> Rgb {
+        let Some((radiance, lamp)) = surface.emitted(ray) else { return Rgb::ZERO };
+        let light_pdf = path.origin.zip(lamp).filter(|_| path.pdf.is_finite()).map_or(0.0, |(origin, lamp)| {
+            self.tracer.scene.lights.lamp_pdf(origin.light_groups, origin.point.position, lamp, &surface.point)
+        });
+        self.found(radiance, light_pdf, ray, path, Some(surface.point.position), lamp)
+    }
+
+    /// The weighted light of the sky and the sun, for a ray that has left the scene.
+    pub(super) fn background(&mut self, ray: &Ray, path: &Path) -> Rgb {
+        let (lights, mut sum) = (&self.tracer.scene.lights, Rgb::ZERO);
+        let groups = path.origin.map_or(lights.by_power(), |origin| origin.light_groups);
+        lights.for_each_far(groups, ray.direction, |radiance, pdf| {
+            sum += self.found(radiance, pdf, ray, path, None, None)
+        });
+        sum
+    }
+
+    /// Weighs radiance that a ray has found and that a light sample could have found with density `light_pdf`.
+    #[inline]
+    fn found(
+        &mut self,
+        radiance: Rgb,
+        light_pdf: f32,
+        ray: &Ray,
+        path: &Path,
+        position: Option<Vector>,
+        lamp: Option<u32>,
+    ) -> Rgb {
+        let (densities, scale) = match path.origin {
+            Some(origin) if path.pdf.is_finite() => (origin.densities(light_pdf, path.pdf), origin.plan.emission_scale),
+            _ => ([0.0, f32::INFINITY], 1.0),
+        };
+        let weight = self.tracer.strategy.heuristic().weight(BSDF, &densities);
+        let unweighted = path.throughput * radiance * scale;
+        if unweighted != Rgb::ZERO {
+            let technique = if path.origin.is_some() { Technique::Bsdf } else { Technique::Camera };
+            let (branch, depth, direction) = (path.branch, path.depth, ray.direction);
+            self.recorder.contribution(&Contribution {
+                technique,
+                branch,
+                depth,
+                direction,
+                position,
+                lamp,
+                densities,
+                weight,
+                unweighted,
+            });
+        }
+        weight * scale * radiance
+    }
+}
+
+impl Vertex<'_> {
+    /// What the MIS weight compares: each technique's count times its pdf.
+    #[inline]
+    fn densities(&self, light_pdf: f32, direction_pdf: f32) -> [f32; 2] {
+        // A pdf that has overflowed is one whose light sample would have been dropped.
+        let light = self.plan.mis_counts[LIGHT] * light_pdf;
+        [if light.is_finite() { light } else { 0.0 }, self.plan.mis_counts[BSDF] * direction_pdf]
+    }
+}
+
+/// Adds digits to a number with 24 bits, which could not choose fairly among millions of triangles.
+#[inline]
+pub(super) fn refine(choice: f32, u: Vec2) -> f64 {
+    let digits = hash(u.x.to_bits().into(), u.y.to_bits().into()) >> 36;
+    f64::from(choice) + digits as i64 as f64 / (1u64 << 52) as f64
+}

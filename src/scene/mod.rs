@@ -1,0 +1,158 @@
+//! A scene that is ready for rays. It never changes once built.
+
+mod build;
+mod geometry;
+mod part;
+
+use glam::Vec2;
+
+use self::geometry::Geometry;
+pub use self::geometry::Surface;
+use self::part::Form;
+pub use self::part::Part;
+use crate::description::{Camera, Film, Medium};
+use crate::light::{AreaLamp, Lamp, LampShape, LightSample, Lights};
+use crate::math::{Bounds, Ray, Rgb, Vector};
+use crate::sampling::table::Table;
+use crate::shape::SurfacePoint;
+
+/// A shadow ray stops this share of its length short of the light, to allow for rounding.
+const SHADOW_SLACK: f32 = 2e-5;
+
+pub struct Scene {
+    geometry: Geometry,
+    pub lights: Lights,
+    /// By lamp, where to look its radiance up if that varies.
+    varying_lamps: Vec<Option<VaryingLamp>>,
+    /// Whether shadow rays may pass through any surface.
+    has_invisible: bool,
+    has_delta_lobes: bool,
+    pub media: Vec<Medium>,
+    pub camera: Camera,
+    /// The size, filter and depth that the description asks for.
+    pub film: Film,
+    pub max_depth: Option<u32>,
+}
+
+#[derive(Clone, Copy)]
+struct VaryingLamp {
+    part: u32,
+    triangle: u32,
+}
+
+impl Scene {
+    pub fn bounds(&self) -> Bounds {
+        self.geometry.bounds()
+    }
+
+    /// The first surface along a ray. A mask lets it through at random.
+    #[inline]
+    pub fn intersect(&self, ray: &Ray) -> Option<Surface<'_>> {
+        self.geometry.intersect(ray, f32::INFINITY)
+    }
+
+    /// As [`Lights::sample`], with textures looked up.
+    #[inline]
+    pub fn sample_light(&self, groups: Table, from: Vector, choice: f64, u: Vec2) -> (usize, Option<LightSample>) {
+        let (group, mut sample) = self.lights.sample(groups, from, choice, u);
+        if let Some(LightSample { lamp: Some(lamp), end: Some(end), radiance, .. }) = &mut sample
+            && let Some(Some(varying)) = self.varying_lamps.get(*lamp as usize)
+        {
+            *radiance = self.varying_radiance(*lamp, *varying, end.position);
+        }
+        (group, sample)
+    }
+
+    fn varying_radiance(&self, lamp: u32, varying: VaryingLamp, position: Vector) -> Rgb {
+        let part = &self.geometry.parts[varying.part as usize];
+        let at = match (&part.form, &self.lights.lamps()[lamp as usize]) {
+            (Form::Mesh(mesh), Lamp::Area(AreaLamp { shape: LampShape::Patch(patch), .. })) => {
+                part.texture_on(mesh, varying.triangle, patch.weights_of(position))
+            }
+            (Form::Quadric(quadric), _) => part.on_quadric(quadric, quadric.local_position(position)).1.texture,
+            _ => unreachable!("a mesh's lamps are patches"),
+        };
+        let radiance = part.emission.as_ref().map_or(Rgb::ZERO, |emission| emission.radiance.color(&at));
+        radiance.max(Rgb::ZERO) * part.material.opacity(&at)
+    }
+
+    /// The part that a lamp belongs to; point lights have none.
+    pub fn part_of_lamp(&self, lamp: u32) -> Option<&Part> {
+        self.geometry.parts.iter().find(|part| part.lamps.contains(&Some(lamp)))
+    }
+
+    /// Whether every ray between two points has the same fate, with no medium or masked lamp to decide it by chance.
+    pub fn is_clear(&self) -> bool {
+        let is_masked = |part: &Part| part.emission.is_some() && part.material.is_masked();
+        self.media.is_empty() && !self.geometry.parts.iter().any(is_masked)
+    }
+
+    /// Whether any surface reflects or refracts like a mirror or a pane.
+    pub fn has_delta_lobes(&self) -> bool {
+        self.has_delta_lobes
+    }
+
+    /// The share of a light's radiance that reaches `from`, whose side towards the light lies in `medium`.
+    #[inline]
+    pub fn transmittance(&self, from: &SurfacePoint, light: &LightSample, mut medium: Option<usize>) -> Rgb {
+        let (mut ray, mut limit) = shadow_ray(from, light);
+        if !self.has_invisible && medium.is_none() {
+            return if self.geometry.is_blocked(&ray, limit) { Rgb::ZERO } else { Rgb::ONE };
+        }
+        let mut transmittance = Rgb::ONE;
+        loop {
+            let surface = self.geometry.intersect(&ray, limit);
+            if let Some(medium) = medium {
+                transmittance *= self.media[medium].transmittance(surface.as_ref().map_or(limit, |hit| hit.distance));
+            }
+            match surface {
+                None => return transmittance,
+                Some(surface) if !surface.part.material.is_invisible() => return Rgb::ZERO,
+                Some(surface) => {
+                    medium = surface.medium_towards(ray.direction, medium);
+                    (ray, limit) = shadow_ray(&surface.point, light);
+                    if ray.direction.dot(light.direction) <= 0.0 {
+                        return transmittance;
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[inline]
+fn shadow_ray(from: &SurfacePoint, light: &LightSample) -> (Ray, f32) {
+    let ray = from.ray(light.direction);
+    let Some(end) = light.end else { return (ray, f32::INFINITY) };
+    let (direction, length) = (end.clear_towards(-light.direction) - ray.origin).normalize_and_length();
+    (Ray { direction, ..ray }, length * (1.0 - SHADOW_SLACK))
+}
+
+impl Surface<'_> {
+    /// The radiance that leaves against a ray's direction, and the lamp that it comes from.
+    #[inline]
+    pub fn emitted(&self, ray: &Ray) -> Option<(Rgb, Option<u32>)> {
+        let emission = self.part.emission.as_ref()?;
+        (emission.two_sided || self.point.normal.dot(ray.direction) < 0.0).then(|| {
+            (emission.radiance.color(&self.shading.texture).max(Rgb::ZERO), self.part.lamps[self.triangle as usize])
+        })
+    }
+
+    /// Whether a ray goes on as if the surface were not there.
+    #[inline]
+    pub fn is_passed(&self, ray: &Ray, is_from_camera: bool) -> bool {
+        let material = &self.part.material;
+        material.is_invisible()
+            || (is_from_camera && material.hides_back() && self.point.normal.dot(ray.direction) > 0.0)
+    }
+
+    /// The medium on the side that `direction` points to, for a path that arrived through `current`.
+    #[inline]
+    pub fn medium_towards(&self, direction: Vector, current: Option<usize>) -> Option<usize> {
+        match self.part.media {
+            Some(media) if self.point.normal.dot(direction) > 0.0 => media.outside,
+            Some(media) => media.inside,
+            None => current,
+        }
+    }
+}

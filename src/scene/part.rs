@@ -1,0 +1,188 @@
+use std::sync::Arc;
+
+use glam::{Affine3A, Mat3A, Vec2, Vec3, Vec4};
+
+use crate::accel::Triangle;
+use crate::bsdf::{Material, ShadingPoint};
+use crate::description::{Emission, MediumBoundary, Mesh, Object, Shape};
+use crate::math::{Bounds, Vector};
+use crate::shape::{Quadric, QuadricKind, SurfacePoint, flat_margin};
+use crate::texture::TexturePoint;
+
+/// An object, ready to be hit.
+pub struct Part {
+    pub name: String,
+    pub form: Form,
+    pub material: Arc<Material>,
+    pub emission: Option<Emission>,
+    pub media: Option<MediumBoundary>,
+    /// For each triangle, or for the one quadric, its lamp. Empty if the part is dark.
+    pub(super) lamps: Vec<Option<u32>>,
+    needs_uv: bool,
+}
+
+pub enum Form {
+    Mesh(PlacedMesh),
+    Quadric(Quadric),
+}
+
+pub struct PlacedMesh {
+    pub mesh: Arc<Mesh>,
+    to_world: Affine3A,
+    /// Takes the mesh's normals to the world and to the front.
+    normal_to_world: Mat3A,
+    /// 1 if the front is where the placed corners run anticlockwise, else -1.
+    winding: f32,
+}
+
+impl Part {
+    pub(super) fn new(object: &Object, placement: &Affine3A, materials: &[Arc<Material>]) -> Self {
+        let to_world = placement * object.to_world;
+        let quadric = |kind| Form::Quadric(Quadric::new(kind, &to_world, object.flip_normals));
+        let mesh = |mesh| Form::Mesh(PlacedMesh::new(mesh, to_world, object.flip_normals));
+        let material = materials[object.material].clone();
+        Self {
+            name: object.name.clone(),
+            form: match &object.shape {
+                Shape::Mesh(shape) => mesh(shape.clone()),
+                Shape::Rectangle => mesh(Arc::new(squares(&[[Vec3::X, Vec3::Y, Vec3::ZERO]]))),
+                Shape::Cube => mesh(Arc::new(squares(&CUBE_FACES))),
+                Shape::Sphere => quadric(QuadricKind::Sphere),
+                Shape::Disk => quadric(QuadricKind::Disk),
+                Shape::Cylinder => quadric(QuadricKind::Cylinder),
+            },
+            needs_uv: material.needs_uv() || object.emission.as_ref().is_some_and(|glow| glow.radiance.needs_uv()),
+            material,
+            emission: object.emission.clone(),
+            media: object.media,
+            lamps: Vec::new(),
+        }
+    }
+
+    pub(super) fn triangle_count(&self) -> usize {
+        if let Form::Mesh(placed) = &self.form { placed.mesh.triangles.len() } else { 0 }
+    }
+
+    /// What textures see at a triangle's `weights`.
+    #[inline]
+    pub(super) fn texture_on(&self, placed: &PlacedMesh, triangle: u32, weights: Vec2) -> TexturePoint {
+        let mesh = &placed.mesh;
+        let mut point = TexturePoint::at(weights);
+        if self.needs_uv && !mesh.uvs.is_empty() {
+            point.uv = blend(placed.vertices(triangle).map(|i| mesh.uvs[i]), weights);
+        }
+        if !mesh.colors.is_empty() {
+            point.color = blend::<Vec4>(placed.vertices(triangle).map(|i| mesh.colors[i]), weights);
+        }
+        point
+    }
+
+    #[inline]
+    pub(super) fn on_triangle(
+        &self,
+        placed: &PlacedMesh,
+        triangle: u32,
+        corners @ [a, b, c]: [Vector; 3],
+        weights: Vec2,
+    ) -> (SurfacePoint, ShadingPoint) {
+        let (normal, shading_normal) = placed.normals(triangle, corners, weights);
+        let margin = flat_margin(normal, &Bounds { min: a.min(b).min(c), max: a.max(b).max(c) });
+        let [dp_du, dp_dv] =
+            if self.material.needs_tangents() { placed.tangents(triangle, corners) } else { [Vector::ZERO; 2] };
+        let texture = self.texture_on(placed, triangle, weights);
+        (
+            SurfacePoint { position: blend(corners, weights), normal, margin },
+            ShadingPoint { normal: shading_normal, dp_du, dp_dv, texture },
+        )
+    }
+
+    #[inline]
+    pub(super) fn on_quadric(&self, quadric: &Quadric, local: glam::DVec3) -> (SurfacePoint, ShadingPoint) {
+        let point = quadric.point(local);
+        let chart =
+            if self.needs_uv || self.material.needs_tangents() { quadric.chart(local) } else { Default::default() };
+        let texture = TexturePoint::at(chart.uv);
+        (point, ShadingPoint { normal: point.normal, dp_du: chart.dp_du, dp_dv: chart.dp_dv, texture })
+    }
+
+    pub(super) fn triangle(&self, triangle: u32) -> Triangle {
+        let Form::Mesh(placed) = &self.form else { unreachable!("only meshes have triangles") };
+        Triangle { corners: placed.corners(triangle), masked: self.material.is_masked() }
+    }
+}
+
+impl PlacedMesh {
+    fn new(mesh: Arc<Mesh>, to_world: Affine3A, flip_normals: bool) -> Self {
+        let (side, matrix) = (if flip_normals { -1.0 } else { 1.0 }, to_world.matrix3.as_dmat3());
+        let normal_to_world = (matrix.inverse().transpose() * matrix.determinant().abs().cbrt()).as_mat3();
+        let winding = side * matrix.determinant().signum() as f32;
+        Self { mesh, to_world, normal_to_world: Mat3A::from(normal_to_world) * side, winding }
+    }
+
+    #[inline]
+    fn vertices(&self, triangle: u32) -> [usize; 3] {
+        self.mesh.triangles[triangle as usize].map(|index| index as usize)
+    }
+
+    pub(super) fn corners(&self, triangle: u32) -> [Vector; 3] {
+        self.vertices(triangle).map(|i| self.to_world.transform_point3a(self.mesh.positions[i].into()))
+    }
+
+    /// The true normal and the shading normal, both on the front.
+    #[inline]
+    pub(super) fn normals(&self, triangle: u32, [a, b, c]: [Vector; 3], weights: Vec2) -> (Vector, Vector) {
+        let cross = (b - a).cross(c - a);
+        let normal = (cross / cross.abs().max_element()).normalize() * self.winding;
+        if self.mesh.normals.is_empty() {
+            return (normal, normal);
+        }
+        let normals = self.vertices(triangle).map(|i| Vector::from(self.mesh.normals[i]));
+        // The whole triangle has one front, or its lamp and its hits could disagree.
+        let front = self.normal_to_world * (normals[0] + normals[1] + normals[2]);
+        let normal = if normal.dot(front) < 0.0 { -normal } else { normal };
+        (normal, (self.normal_to_world * blend(normals, weights)).normalize_or(normal))
+    }
+
+    fn tangents(&self, triangle: u32, [a, b, c]: [Vector; 3]) -> [Vector; 2] {
+        if self.mesh.uvs.is_empty() {
+            return [b - a, c - a];
+        }
+        let [origin, u, v] = self.vertices(triangle).map(|i| self.mesh.uvs[i]);
+        let (u, v) = (u - origin, v - origin);
+        let tangents = [v.y * (b - a) - u.y * (c - a), u.x * (c - a) - v.x * (b - a)].map(|t| t / u.perp_dot(v));
+        if (tangents[0] + tangents[1]).is_finite() { tangents } else { [b - a, c - a] }
+    }
+}
+
+/// Interpolates from the first corner, so that a coordinate that all three share stays exact.
+#[inline]
+fn blend<T>([a, b, c]: [T; 3], weights: Vec2) -> T
+where
+    T: Copy + std::ops::Add<Output = T> + std::ops::Sub<Output = T> + std::ops::Mul<f32, Output = T>,
+{
+    a + ((b - a) * weights.x + (c - a) * weights.y)
+}
+
+/// The directions of `u` and `v`, and the centre.
+const CUBE_FACES: [[Vec3; 3]; 6] = [
+    [Vec3::NEG_Z, Vec3::NEG_Y, Vec3::X],
+    [Vec3::Z, Vec3::NEG_Y, Vec3::NEG_X],
+    [Vec3::X, Vec3::Z, Vec3::Y],
+    [Vec3::X, Vec3::NEG_Z, Vec3::NEG_Y],
+    [Vec3::X, Vec3::NEG_Y, Vec3::Z],
+    [Vec3::NEG_X, Vec3::NEG_Y, Vec3::NEG_Z],
+];
+
+/// A mesh of squares that face away from the origin.
+fn squares(faces: &[[Vec3; 3]]) -> Mesh {
+    let mut mesh = Mesh::default();
+    for &[u, v, center] in faces {
+        let order = if u.cross(v).dot(center) < 0.0 { [[0, 2, 1], [0, 3, 2]] } else { [[0, 1, 2], [0, 2, 3]] };
+        mesh.triangles.extend(order.map(|triangle| triangle.map(|i| i + mesh.positions.len() as u32)));
+        for uv in [Vec2::ZERO, Vec2::X, Vec2::ONE, Vec2::Y] {
+            mesh.positions.push(center + (2.0 * uv.x - 1.0) * u + (2.0 * uv.y - 1.0) * v);
+            mesh.uvs.push(uv);
+        }
+    }
+    mesh
+}
