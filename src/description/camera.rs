@@ -18,6 +18,20 @@ pub struct Camera {
     pub medium: Option<usize>,
 }
 
+impl Camera {
+    /// Moves the camera, and keeps the picture mirrored if it was.
+    pub fn place(&mut self, to_world: Affine3A) {
+        self.to_world =
+            to_world * Affine3A::from_scale(Vec3::new(self.to_world.matrix3.determinant().signum(), 1.0, 1.0));
+    }
+
+    /// The axis that is nearest to up in the picture. A tilted camera's own up would tilt the horizon once it moved.
+    pub fn upright(&self) -> Vec3 {
+        let axis = self.to_world.y_axis.abs().max_position();
+        Vec3::AXES[axis] * self.to_world.y_axis[axis].signum()
+    }
+}
+
 /// The placement at `from` whose `-z` points at `at` and whose `+y` is nearest to `up`, as a camera's is. There is none
 /// if the two points are one, or `up` lies along the view.
 pub fn look_at(from: Vec3, at: Vec3, up: Vec3) -> Option<Affine3A> {

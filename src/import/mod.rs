@@ -1,11 +1,13 @@
 //! Reads files into a scene description.
 
 mod bare;
+mod builtin;
 mod files;
 mod image;
 mod mesh;
 mod mitsuba;
 mod mtl;
+mod native;
 mod number;
 mod optics;
 mod parameters;
@@ -14,12 +16,13 @@ mod staging;
 
 use std::path::{Path, PathBuf};
 
+pub use builtin::{builtin_names, builtin_source};
 use files::Files;
 use glam::Vec3;
 use mesh::MeshFormat;
 use parameters::Parameters;
 
-use crate::description::{Description, Image, SceneError, limits, unknown};
+use crate::description::{Description, Image, SceneError, SourceText, limits, unknown};
 
 type Result<T, E = SceneError> = std::result::Result<T, E>;
 
@@ -80,10 +83,15 @@ impl Loader {
     fn read(&mut self, path: &Path) -> Result<Imported> {
         let outer_search = std::mem::replace(&mut self.files.search, vec![files::beside(path).to_owned()]);
         let imported = match files::extension(path).as_str() {
+            _ if let Some(text) = builtin_source(path) => {
+                self.files.record(path, text.as_bytes());
+                native::read(SourceText::new(path, text), self)
+            }
+            "toml" => native::read(self.files.text(path)?, self),
             "xml" => mitsuba::read(path, self),
             "obj" => bare::read_obj(path, &self.files),
             _ if let Some(format) = MeshFormat::of(path) => bare::read_mesh(path, format, &self.files),
-            other => Err(SceneError::new(unknown("scene format", other, ["xml", "obj", "ply"]))),
+            _ => Err(not_a_scene(path)),
         };
         self.files.search = outer_search;
         imported
@@ -107,6 +115,15 @@ impl Loader {
     fn leave(&mut self) {
         self.open.pop();
     }
+}
+
+fn not_a_scene(path: &Path) -> SceneError {
+    let name = path.to_string_lossy();
+    SceneError::new(match files::extension(path).as_str() {
+        _ if path.is_dir() => format!("{name} is a folder; name the scene file in it"),
+        "" if !path.exists() => unknown("built-in scene", &name, builtin_names()),
+        _ => format!("{name} is not a scene: the name must end in .toml, .xml, .pbrt, .gltf, .glb, .obj or .ply"),
+    })
 }
 
 /// The file's name without its extension, or its folder's where the file is just called `scene`. It is fit to be the

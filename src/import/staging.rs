@@ -110,15 +110,12 @@ fn aim(scene: &mut Description, options: &Options, has_camera: bool) -> Result<(
     let (centre, ahead) = (bounds(scene).center(), -old.z_axis.normalize_or_zero());
     // A file's camera is taken to look at the point of its axis that is as far away as the scene's centre.
     let target = if has_camera { old.translation + ahead * centre.distance(old.translation).max(1e-3) } else { centre };
-    // A tilted camera's own up would make the horizon lean once it has moved; the nearest axis does not.
-    let upright = old.y_axis.abs().max_position();
-    let up = options.up.unwrap_or(Vec3::AXES[upright] * old.y_axis[upright].signum());
+    let up = options.up.unwrap_or(scene.camera.upright());
     let placed =
         look_at(options.look_from.unwrap_or(old.translation.into()), options.look_at.unwrap_or(target.into()), up);
     let placed = placed
         .ok_or_else(|| SceneError::new("the camera looks at its own position, or straight along its up direction"))?;
-    let mirror = Affine3A::from_scale(Vec3::new(old.matrix3.determinant().signum(), 1.0, 1.0));
-    scene.camera.to_world = placed * mirror;
+    scene.camera.place(placed);
     Ok(())
 }
 
