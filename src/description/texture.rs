@@ -45,11 +45,29 @@ impl Texture {
         matches!(self, Self::Constant(color) if *color == Rgb::ZERO)
     }
 
+    /// Whether this is the constant 1.
+    pub fn is_white(&self) -> bool {
+        matches!(self, Self::Constant(color) if *color == Rgb::ONE)
+    }
+
+    /// One minus this texture, as a grey.
+    pub fn complement(self) -> Self {
+        Self::Mix { from: Self::grey(1.0).into(), to: Self::grey(0.0).into(), amount: self.into() }
+    }
+
+    /// The power, with a constant folded.
+    pub fn power(self, exponent: f32) -> Self {
+        match self {
+            Self::Constant(base) => Self::Constant(base.powf(exponent)),
+            base => Self::Power { base: base.into(), exponent },
+        }
+    }
+
     /// The product, with constants folded.
     pub fn times(self, other: Self) -> Self {
         match (self, other) {
             (Self::Constant(a), Self::Constant(b)) => Self::Constant(a * b),
-            (Self::Constant(one), other) | (other, Self::Constant(one)) if one == Rgb::ONE => other,
+            (one, other) | (other, one) if one.is_white() => other,
             (a, b) if a.is_black() || b.is_black() => Self::grey(0.0),
             (a, b) => Self::Product(Box::new(a), Box::new(b)),
         }

@@ -3,6 +3,7 @@
 mod bare;
 mod builtin;
 mod files;
+mod gltf;
 mod image;
 mod mesh;
 mod mitsuba;
@@ -11,6 +12,7 @@ mod native;
 mod number;
 mod optics;
 mod parameters;
+mod pbrt;
 mod spectrum;
 mod staging;
 
@@ -89,6 +91,8 @@ impl Loader {
             }
             "toml" => native::read(self.files.text(path)?, self),
             "xml" => mitsuba::read(path, self),
+            "pbrt" => pbrt::read(path, self),
+            "gltf" | "glb" => gltf::read(path, self),
             "obj" => bare::read_obj(path, &self.files),
             _ if let Some(format) = MeshFormat::of(path) => bare::read_mesh(path, format, &self.files),
             _ => Err(not_a_scene(path)),
