@@ -13,6 +13,7 @@ pub mod accel;
 pub mod bsdf;
 pub mod camera;
 pub mod cli;
+pub mod compare;
 pub mod description;
 pub mod film;
 pub mod import;

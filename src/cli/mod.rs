@@ -1,7 +1,9 @@
 //! The command line. Only this module prints or decides an exit status.
 
 mod arguments;
+mod compare;
 mod console;
+mod diff;
 mod info;
 mod render;
 
@@ -41,6 +43,12 @@ enum Command {
     /// Render a scene, with maps of its variance and effective sample size
     Render(render::Arguments),
 
+    /// Set strategies side by side, as a figure and a page that show why one wins
+    Compare(compare::Arguments),
+
+    /// Tell whether two renders are the same image, up to noise
+    Diff(diff::Arguments),
+
     /// Say what a scene holds, and what was approximated or ignored
     Info(info::Arguments),
 }
@@ -62,6 +70,8 @@ pub fn main() -> ExitCode {
 fn run(command: Command, console: &console::Console) -> Result<ExitCode> {
     match command {
         Command::Render(arguments) => render::run(arguments, console),
+        Command::Compare(arguments) => compare::run(arguments, console),
+        Command::Diff(arguments) => Ok(diff::run(arguments, console)),
 
         Command::Info(arguments) => info::run(arguments, console),
     }

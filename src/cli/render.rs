@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::arguments::{SamplingArguments, SceneArguments, output_folder};
 use super::console::Console;
@@ -42,8 +42,7 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<ExitCode> {
     arguments.style.load_font()?;
     let (description, scene) = arguments.scene.load(console)?;
     let folder = output_folder(arguments.output.as_ref(), &description.name);
-    let is_writable = std::fs::create_dir_all(&folder).and_then(|()| tempfile::tempfile_in(&folder));
-    is_writable.with_context(|| format!("cannot write to {}", folder.display()))?;
+    output::check_writable(&folder)?;
 
     let mut render = Render::new(&scene, arguments.sampling.settings(&scene, arguments.strategy));
     let pixels = render.film.window.area();

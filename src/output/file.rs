@@ -25,6 +25,12 @@ pub fn write_with(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> Resu
     attempt().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Creates a folder and makes sure that it can be written to, so that a bad path fails before the work.
+pub fn check_writable(folder: &Path) -> Result<()> {
+    let attempt = fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
+    attempt.map(drop).with_context(|| format!("cannot write to {}", folder.display()))
+}
+
 /// Writes these bytes as [`write_with`] does.
 pub fn write_file(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     write_with(path, |writer| Ok(writer.write_all(bytes.as_ref())?))

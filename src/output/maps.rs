@@ -1,6 +1,6 @@
 //! The pictures and maps of a render's layers. Those that take several renders give them one scale.
 
-use super::draw::{Cell, ColorScale, Map, Palette, Panel, Picture, Scale};
+use super::draw::{Cell, Color, ColorScale, Map, Palette, Panel, Picture, Scale};
 use super::{EssKind, Range, Style, VarianceKind};
 use crate::film::{Layers, PixelStats, Status};
 use crate::math::luminance;
@@ -27,7 +27,21 @@ pub fn variance_map(layers: &Layers, kind: VarianceKind) -> Map {
     })
 }
 
-pub fn variance_panels(renders: &[&Layers], style: &Style) -> Vec<Panel> {
+/// One map for each of several renders, on one scale.
+#[derive(Clone, Debug)]
+pub struct MapSet {
+    pub title: String,
+    pub maps: Vec<Map>,
+    pub colors: ColorScale,
+}
+
+impl MapSet {
+    pub fn panels(&self) -> Vec<Panel> {
+        self.maps.iter().map(|map| Panel::map(&self.title, map, &self.colors)).collect()
+    }
+}
+
+pub fn variance_maps(renders: &[&Layers], style: &Style) -> MapSet {
     let kind = style.variance.unwrap_or_default();
     let maps: Vec<Map> = renders.iter().map(|layers| variance_map(layers, kind)).collect();
     let scale = style.variance_range.map_or_else(|| Map::log_scale(&maps), |Range(low, high)| Scale::log(low, high));
@@ -36,25 +50,81 @@ pub fn variance_panels(renders: &[&Layers], style: &Style) -> Vec<Panel> {
         VarianceKind::Relative => ("Relative variance", "V / (luminance² + 0.01)"),
         VarianceKind::PerSample => ("Variance per sample", "N × V, for N samples"),
     };
-    let colors = ColorScale::new(label, scale, Palette::Magma);
-    maps.iter().map(|map| Panel::map(title, map, &colors)).collect()
+    MapSet { title: title.into(), maps, colors: ColorScale::new(label, scale, Palette::Magma) }
 }
 
 /// The effective sample size. A few hits are enough to give one, so only pixels without any are marked.
-pub fn ess_panels(renders: &[&Layers], style: &Style) -> Vec<Panel> {
+pub fn ess_maps(renders: &[&Layers], style: &Style) -> MapSet {
     let kind = style.ess.unwrap_or_default();
     let most_samples = || renders.iter().flat_map(|layers| &layers.pixels).map(|pixel| pixel.samples).max();
-    let (label, top) = match kind {
-        EssKind::Count => ("ESS = (ΣY)² / ΣY²", most_samples().unwrap_or(1).max(1)),
-        EssKind::Share => ("ESS / N, for N samples", 1),
+    let (title, label, top) = match kind {
+        EssKind::Count => ("Effective sample size", "ESS = (ΣY)² / ΣY²", most_samples().unwrap_or(1).max(1)),
+        EssKind::Share => ("Effective share of samples", "ESS / N, for N samples", 1),
     };
     let Range(low, high) = style.ess_range.unwrap_or(Range(0.0, f64::from(top)));
-    let colors = ColorScale::new(label, Scale::linear(low, high), Palette::Viridis);
     let cell = |pixel: &PixelStats| match kind {
         _ if pixel.status == Status::Exact => Cell::Exact,
         _ if pixel.ess == 0.0 => Cell::NoHits,
         EssKind::Count => Cell::Value(pixel.ess),
         EssKind::Share => Cell::Value(pixel.ess / pixel.samples as f32),
     };
-    renders.iter().map(|layers| Panel::map("Effective sample size", &map_of(layers, cell), &colors)).collect()
+    let maps = renders.iter().map(|layers| map_of(layers, cell)).collect();
+    MapSet { title: title.into(), maps, colors: ColorScale::new(label, Scale::linear(low, high), Palette::Viridis) }
+}
+
+pub fn variance_panels(renders: &[&Layers], style: &Style) -> Vec<Panel> {
+    variance_maps(renders, style).panels()
+}
+
+pub fn ess_panels(renders: &[&Layers], style: &Style) -> Vec<Panel> {
+    ess_maps(renders, style).panels()
+}
+
+pub fn hit_rate_panel(layers: &Layers) -> Panel {
+    let map = map_of(layers, |pixel| match pixel.status {
+        Status::Exact => Cell::Exact,
+        _ if pixel.hit_rate == 0.0 => Cell::NoHits,
+        _ => Cell::Value(pixel.hit_rate),
+    });
+    let colors = ColorScale::new("share of samples that carry light", Scale::log(1e-3, 1.0), Palette::Viridis);
+    Panel::map("Hit rate", &map, &colors)
+}
+
+pub fn tail_index_panel(layers: &Layers) -> Panel {
+    let map = map_of(layers, |pixel| match pixel.status {
+        Status::Exact => Cell::Exact,
+        Status::TooFewSamples | Status::TailUnknown => Cell::TooFew,
+        _ => Cell::Value(pixel.khat),
+    });
+    Panel::map("Tail index", &map, &ColorScale::new("Pareto k̂", Scale::linear(0.0, 1.0), Palette::Magma))
+}
+
+/// The classes of a pixel's tail, from the most trustworthy, and then the pixels that have none.
+pub const TAIL_CLASSES: [(Color, &str); 7] = [
+    (Color::BLUE, "bounded"),
+    (Color::SKY, "light tail"),
+    (Color::YELLOW, "moderate tail"),
+    (Color::RED, "heavy tail"),
+    (Color::FAINT, "tail not fitted"),
+    (Color::GREY, "too few samples"),
+    (Color::BLACK, "exact"),
+];
+
+/// An index into [`TAIL_CLASSES`].
+pub fn tail_class(pixel: &PixelStats) -> usize {
+    match pixel.status {
+        Status::Trustworthy => usize::from(pixel.khat > 0.0 && pixel.khat <= 0.5),
+        Status::ModerateTail => 2,
+        Status::HeavyTail => 3,
+        Status::TailUnknown => 4,
+        Status::TooFewSamples => 5,
+        Status::Exact => 6,
+    }
+}
+
+pub fn tail_class_panel(layers: &Layers) -> Panel {
+    let picture = Picture::from_fn(layers.width, layers.height, |at| TAIL_CLASSES[tail_class(&layers.pixels[at])].0);
+    let present = TAIL_CLASSES.iter().filter(|(color, _)| picture.pixels.contains(&color.rgb));
+    let present: Vec<_> = present.collect();
+    present.into_iter().fold(Panel::new("Tail class", picture), |panel, &(color, name)| panel.legend(color, name))
 }

@@ -1,6 +1,8 @@
 //! Writes images, maps, figures and pages, and reads saved renders back.
 
+mod compare;
 mod describe;
+mod diff;
 pub mod draw;
 mod file;
 pub mod maps;
@@ -11,7 +13,9 @@ mod style;
 mod summary;
 mod table;
 
-pub use file::{write_file, write_json, write_with};
+pub use compare::{Layout, Origin, Saved, write_comparison};
+pub use diff::DiffReport;
+pub use file::{check_writable, write_file, write_json, write_with};
 pub use openexr::{Channel, Crop, ExrFile, Source, write_exr};
 pub use page::Page;
 pub use render::{Extras, error_is_lower_bound, read_render, write_render, write_render_with};

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use super::Table;
 use super::draw::{Figure, Font, escape};
@@ -12,7 +13,6 @@ use super::draw::{Figure, Font, escape};
 pub struct Page {
     title: String,
     body: String,
-    font: Font,
 }
 
 /// The width at which figures are laid out: two fit side by side, and one is still legible on a phone.
@@ -20,7 +20,7 @@ const FIGURE_WIDTH: f32 = 440.0;
 
 impl Page {
     pub fn new(title: impl Into<String>) -> Self {
-        Self { title: title.into(), body: String::new(), font: Font::default() }
+        Self { title: title.into(), body: String::new() }
     }
 
     pub fn section(&mut self, heading: &str) -> &mut Self {
@@ -48,7 +48,8 @@ impl Page {
 
     /// Plots or panels side by side, as many as the screen has room for, over one caption.
     pub fn figure(&mut self, figures: &[&dyn Figure], caption: &str) -> &mut Self {
-        let drawings: String = figures.iter().map(|figure| figure.draw(FIGURE_WIDTH, &self.font).svg()).collect();
+        let width = if figures.len() == 3 { 0.75 * FIGURE_WIDTH } else { FIGURE_WIDTH };
+        let drawings: String = figures.par_iter().map(|figure| figure.draw(width, &Font::default()).svg()).collect();
         self.html(&format!("<figure><div>{drawings}</div><figcaption>{}</figcaption></figure>", escape(caption)))
     }
 

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use glam::Vec3;
 use rayon::prelude::*;
 
-use super::draw::{Figure, Panel, Sheet, number};
+use super::draw::{Figure, Font, Panel, Sheet, number};
 use super::maps::{self, ess_panels, variance_panels};
 use super::openexr::{Channel, Crop, ExrFile, Source, write_exr};
 use super::{Style, Summary, write_json};
@@ -35,12 +35,17 @@ pub fn write_render_with(
     // The numbers are saved even if the pictures fail.
     let (numbers, pictures) = rayon::join(
         || write_numbers(folder, layers, summary, extras),
-        || write_pictures(folder, layers, summary, style),
+        || {
+            let image = Panel::new("Image", maps::picture(layers, style));
+            let [variance, ess] = [variance_panels, ess_panels].map(|panels| panels(&[layers], style).remove(0));
+            write_pictures(folder, [&image, &variance, &ess], layers, summary, &style.load_font()?)
+        },
     );
     numbers.and(pictures)
 }
 
-fn write_numbers(folder: &Path, layers: &Layers, summary: &Summary, extras: &Extras) -> Result<()> {
+/// Writes `render.exr` and `summary.json`.
+pub(super) fn write_numbers(folder: &Path, layers: &Layers, summary: &Summary, extras: &Extras) -> Result<()> {
     let pixels = &layers.pixels;
     let mut channels = vec![
         Channel::new("variance.Y", |at| pixels[at].variance),
@@ -60,11 +65,14 @@ fn write_numbers(folder: &Path, layers: &Layers, summary: &Summary, extras: &Ext
     write_json(&folder.join("summary.json"), summary)
 }
 
-fn write_pictures(folder: &Path, layers: &Layers, summary: &Summary, style: &Style) -> Result<()> {
-    let font = style.load_font()?;
-    let image = Panel::new("Image", maps::picture(layers, style));
-    let variance = variance_panels(&[layers], style).remove(0);
-    let ess = ess_panels(&[layers], style).remove(0);
+/// Writes the image, the two maps and their sheet.
+pub(super) fn write_pictures(
+    folder: &Path,
+    [image, variance, ess]: [&Panel; 3],
+    layers: &Layers,
+    summary: &Summary,
+    font: &Font,
+) -> Result<()> {
     let facts = format!(
         "{} strategy, {} sampler, {} samples per pixel, {} s, {}",
         summary.strategy,
@@ -75,10 +83,10 @@ fn write_pictures(folder: &Path, layers: &Layers, summary: &Summary, style: &Sty
     );
     let sheet = Sheet::new(&summary.scene).subtitle(facts).with(image.clone()).with(variance.clone()).with(ess.clone());
     let jobs: [&(dyn Fn() -> Result<()> + Sync); 4] = [
-        &|| sheet.drawing(&font).save(&folder.join("sheet.png")),
+        &|| sheet.drawing(font).save(&folder.join("sheet.png")),
         &|| image.picture.save(&folder.join("image.png")),
-        &|| variance.drawing(&font).save(&folder.join("variance.png")),
-        &|| ess.drawing(&font).save(&folder.join("ess.png")),
+        &|| variance.drawing(font).save(&folder.join("variance.png")),
+        &|| ess.drawing(font).save(&folder.join("ess.png")),
     ];
     jobs.par_iter().try_for_each(|job| job())
 }

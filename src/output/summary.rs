@@ -1,6 +1,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize, Serializer};
 
 /// A render's `summary.json`.
@@ -27,13 +28,17 @@ pub struct Summary {
 impl Summary {
     /// Reads the summary in a render's folder.
     pub fn read(folder: &Path) -> Result<Self> {
-        let path = folder.join("summary.json");
-        let read = || anyhow::Ok(serde_json::from_str(&encoding_rs::UTF_8.decode(&std::fs::read(&path)?).0)?);
-        read().with_context(|| format!("cannot read {} as the summary of a render", path.display()))
+        read_summary(folder)
     }
 }
 
+pub(super) fn read_summary<T: DeserializeOwned>(folder: &Path) -> Result<T> {
+    let path = folder.join("summary.json");
+    let read = || anyhow::Ok(serde_json::from_str(&encoding_rs::UTF_8.decode(&std::fs::read(&path)?).0)?);
+    read().with_context(|| format!("cannot read {} as the summary of a render", path.display()))
+}
+
 /// Writes 64 rather than 64.0, for scripts that expect a count.
-pub(super) fn whole_as_integer<S: Serializer>(value: &f64, serializer: S) -> Result<S::Ok, S::Error> {
+fn whole_as_integer<S: Serializer>(value: &f64, serializer: S) -> Result<S::Ok, S::Error> {
     if value.fract() == 0.0 { serializer.serialize_u64(*value as u64) } else { serializer.serialize_f64(*value) }
 }

@@ -13,7 +13,7 @@ mod vertex;
 use glam::Vec2;
 pub use recorder::{Contribution, DirectionOutcome, LightOutcome, Recorder, Technique};
 pub use strategy::{BSDF, Estimator, Fog, LIGHT, Methods, Strategy};
-pub use vertex::{DirectionSample, Plan, Vertex};
+pub use vertex::{DirectionSample, Plan, Proposal, Vertex};
 
 use crate::camera::Camera;
 use crate::description::Film;

@@ -33,7 +33,7 @@ pub(super) enum Scatterer<'a> {
 }
 
 /// Where directions come from, apart from those of delta lobes.
-pub(super) enum Proposal {
+pub enum Proposal {
     Bsdf,
     Uniform,
     Cosine,
@@ -130,8 +130,9 @@ impl Vertex<'_> {
 }
 
 impl Proposal {
+    /// The density of drawing `wi`, which the BSDF itself draws with `bsdf_pdf`.
     #[inline]
-    fn pdf(&self, bsdf: &Bsdf, wi: Vector, bsdf_pdf: f32) -> f32 {
+    pub fn pdf(&self, bsdf: &Bsdf, wi: Vector, bsdf_pdf: f32) -> f32 {
         let hemisphere = |pdf: fn(f32) -> f32| {
             let cos = bsdf.normal().dot(wi);
             let sides = if bsdf.transmits() { 0.5 } else { f32::from(cos > 0.0) };

@@ -22,18 +22,15 @@ pub struct Key {
 }
 
 impl Key {
-    /// The key that explains all these, which share a colour bar.
-    pub fn shared<'a>(keys: impl IntoIterator<Item = &'a Self>) -> Self {
-        let mut shared = Self::default();
-        for key in keys {
-            shared.bar.clone_from(&key.bar);
-            for entry in &key.legend {
-                if !shared.legend.contains(entry) {
-                    shared.legend.push(entry.clone());
-                }
+    /// One legend for all these keys, in which a swatch has the first name that it was given.
+    pub fn legend_of<'a>(keys: impl IntoIterator<Item = &'a Self>) -> Self {
+        let mut legend: Vec<(Swatch, String)> = Vec::new();
+        for entry in keys.into_iter().flat_map(|key| &key.legend) {
+            if legend.iter().all(|(swatch, _)| *swatch != entry.0) {
+                legend.push(entry.clone());
             }
         }
-        shared
+        Self { bar: None, legend }
     }
 
     pub fn draw(&self, width: f32, font: &Font) -> Drawing {
@@ -83,6 +80,22 @@ fn color_bar(colors: &ColorScale, width: f32, font: &Font) -> Drawing {
     }
     drawing.size.y = HEIGHT + 22.0;
     drawing.paragraph(&colors.label, TextStyle { color: Color::INK, ..style });
+    drawing
+}
+
+/// A bar that rises, with its labels on the right.
+pub(super) fn upright_color_bar(colors: &ColorScale, height: f32, font: &Font) -> Drawing {
+    const WIDTH: f32 = 13.0;
+    let mut drawing = Drawing::new(0.0, font);
+    let ramp = Picture::from_fn(1, 256, |step| colors.palette.at(1.0 - step as f64 / 255.0));
+    drawing.picture(vec2(0.0, 0.0), vec2(WIDTH, height), Arc::new(ramp));
+    let style = TextStyle { size: 15.0, ..TextStyle::BODY };
+    for (value, label) in colors.scale.ticks(((height / 32.0) as usize).min(7)) {
+        let y = height * (1.0 - colors.scale.position(value) as f32);
+        drawing.rectangle(vec2(WIDTH, (y - 0.5).min(height - 1.0).max(0.0)), vec2(4.0, 1.0), Color::MUTED);
+        drawing.text(vec2(WIDTH + 7.0, (y + 5.0).min(height).max(11.0)), label, style);
+    }
+    drawing.size.y = height;
     drawing
 }
 

@@ -25,7 +25,7 @@ impl From<f32> for Cell {
     }
 }
 
-const MARKS: [(Cell, Color, &str); 4] = [
+pub(crate) const MARKS: [(Cell, Color, &str); 4] = [
     (Cell::TooFew, Color::GREY, "too few samples"),
     (Cell::NoHits, Color::GREY, "too few samples: none found light"),
     (Cell::Exact, Color::BLACK, "exact"),

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use glam::{Vec2, vec2};
 
 use super::plot_layout::clip;
-use super::{Color, ColorScale, Drawing, Figure, Font, Key, Map, Palette, Pen, Picture, Region, Swatch, TextStyle};
+use super::{Color, ColorScale, Drawing, Figure, Font, Key, Map, Palette, Pen, Picture, Swatch, TextStyle};
+use crate::film::Window;
 
 #[derive(Clone, Debug)]
 pub struct Panel {
@@ -15,6 +16,8 @@ pub struct Panel {
     pub key: Key,
     pub caption: String,
     overlays: Vec<Overlay>,
+    /// The size that overlays refer to, which stays the same when the picture is shrunk.
+    pixels: Vec2,
 }
 
 /// Positions are in the picture's pixels, so the middle of the first pixel is (0.5, 0.5).
@@ -22,14 +25,16 @@ pub struct Panel {
 enum Overlay {
     Line(Vec<Vec2>, Pen),
     Marker(Vec2, Color, String),
-    Frame(Region, Color),
+    Frame(Window, Color),
 }
 
 impl Panel {
     pub fn new(title: impl Into<String>, picture: impl Into<Arc<Picture>>) -> Self {
+        let picture = picture.into();
         Self {
             title: title.into(),
-            picture: picture.into(),
+            pixels: vec2(picture.width as f32, picture.height as f32),
+            picture,
             key: Key::default(),
             caption: String::new(),
             overlays: Vec::new(),
@@ -78,20 +83,22 @@ impl Panel {
         self
     }
 
-    pub fn frame(mut self, region: Region, color: Color) -> Self {
+    pub fn frame(mut self, region: Window, color: Color) -> Self {
         self.overlays.push(Overlay::Frame(region, color));
         self
     }
 
-    fn pixels(&self) -> Vec2 {
-        vec2(self.picture.width as f32, self.picture.height as f32)
+    /// The same panel with its picture shrunk to at most `side` pixels each way, for a lighter page or SVG file.
+    pub fn shrunk(&self, side: u32) -> Self {
+        let fits = self.picture.width.max(self.picture.height) <= side;
+        Self { picture: if fits { self.picture.clone() } else { Arc::new(self.picture.shrunk(side)) }, ..self.clone() }
     }
 
     /// The picture and its overlays alone. Its resolution is the picture's own.
     pub fn draw_picture(&self, width: f32, font: &Font) -> Drawing {
         let mut drawing = Drawing::new(width, font);
-        let zoom = (vec2(width, 1.3 * width) / self.pixels()).min_element();
-        let size = (zoom * self.pixels()).max(Vec2::splat(2.0));
+        let zoom = (vec2(width, 1.3 * width) / self.pixels).min_element();
+        let size = (zoom * self.pixels).max(Vec2::splat(2.0));
         let corner = vec2((width - size.x) / 2.0, 0.0);
         (drawing.size.y, drawing.resolution) = (size.y, 1.0 / zoom);
         drawing.picture(corner, size, self.picture.clone());
@@ -99,13 +106,13 @@ impl Panel {
         for overlay in &self.overlays {
             match overlay {
                 Overlay::Line(points, pen) => {
-                    for run in clip(points.iter().map(|&point| (point / self.pixels()).as_dvec2())) {
+                    for run in clip(points.iter().map(|&point| (point / self.pixels).as_dvec2())) {
                         let run: Vec<Vec2> = run.into_iter().map(|point| corner + point * size).collect();
                         drawing.line(run.clone(), Pen::new(shadow.opacity(0.4), pen.width + 1.5));
                         drawing.line(run, *pen);
                     }
                 }
-                Overlay::Marker(at, color, label) if at.cmpge(Vec2::ZERO).all() && at.cmple(self.pixels()).all() => {
+                Overlay::Marker(at, color, label) if at.cmpge(Vec2::ZERO).all() && at.cmple(self.pixels).all() => {
                     let center = corner + zoom * *at;
                     drawing.marker(center, 5.0, 0, shadow);
                     drawing.marker(center, 3.5, 0, *color);
@@ -118,7 +125,7 @@ impl Panel {
                     }
                 }
                 Overlay::Marker(..) => {}
-                Overlay::Frame(Region { x, y, width, height }, color) => {
+                Overlay::Frame(Window { x, y, width, height }, color) => {
                     let (at, extent) = (vec2(*x as f32, *y as f32), vec2(*width as f32, *height as f32));
                     drawing.frame(corner + zoom * at, zoom * extent, *color, 2.0);
                 }
@@ -143,7 +150,7 @@ impl Figure for Panel {
     }
 
     fn width(&self) -> f32 {
-        (self.pixels().x / 2.0).clamp(400.0, 720.0)
+        (self.pixels.x / 2.0).clamp(400.0, 720.0)
     }
 
     /// Shows every pixel of the picture, enlarged by a whole factor if it is small.

@@ -7,6 +7,7 @@ use image::{ExtendedColorType, ImageEncoder};
 use rayon::prelude::*;
 
 use super::Color;
+use crate::film::Window;
 
 /// The fewest pixels that are worth handing to another thread.
 pub(super) const PIXELS_A_TASK: usize = 1 << 14;
@@ -17,15 +18,6 @@ pub struct Picture {
     pub width: u32,
     pub height: u32,
     pub pixels: Vec<[u8; 3]>,
-}
-
-/// A rectangle of pixels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
-pub struct Region {
-    pub x: u32,
-    pub y: u32,
-    pub width: u32,
-    pub height: u32,
 }
 
 impl Picture {
@@ -40,7 +32,7 @@ impl Picture {
     }
 
     /// The part in a region, which must lie inside the picture.
-    pub fn crop(&self, Region { x, y, width, height }: Region) -> Self {
+    pub fn crop(&self, Window { x, y, width, height }: Window) -> Self {
         let pixels = (y..y + height).flat_map(|y| &self.row(y)[x as usize..(x + width) as usize]);
         Self { width, height, pixels: pixels.copied().collect() }
     }
@@ -67,12 +59,13 @@ impl Picture {
     }
 
     pub fn png(&self) -> Vec<u8> {
-        encode_png(self.pixels.as_flattened(), self.width, self.height)
+        encode_png(self.pixels.as_flattened(), [self.width, self.height], FilterType::Up)
     }
 
     /// The PNG as a `data:` address, for a page or an SVG file.
     pub fn data_url(&self) -> String {
-        format!("data:image/png;base64,{}", BASE64_STANDARD.encode(self.png()))
+        let png = encode_png(self.pixels.as_flattened(), [self.width, self.height], FilterType::Adaptive);
+        format!("data:image/png;base64,{}", BASE64_STANDARD.encode(png))
     }
 
     /// Saves it as PNG.
@@ -81,10 +74,10 @@ impl Picture {
     }
 }
 
-/// Encodes RGB bytes with the quickest settings that still shrink flat areas and enlarged pixels well.
-pub(super) fn encode_png(rgb: &[u8], width: u32, height: u32) -> Vec<u8> {
+/// Encodes RGB bytes quickly. `Up` is the quickest filter that still shrinks flat areas and enlarged pixels well.
+pub(super) fn encode_png(rgb: &[u8], [width, height]: [u32; 2], filter: FilterType) -> Vec<u8> {
     let mut png = Vec::new();
-    PngEncoder::new_with_quality(&mut png, CompressionType::Fast, FilterType::Up)
+    PngEncoder::new_with_quality(&mut png, CompressionType::Fast, filter)
         .write_image(rgb, width, height, ExtendedColorType::Rgb8)
         .expect("a picture has pixels, and memory can be written");
     png

@@ -147,7 +147,7 @@ impl Plot {
 
     fn add(mut self, name: &str, kind: Kind, data: impl IntoIterator<Item = Datum>) -> Self {
         let others = || self.series.iter().filter(|series| !series.kind.is_rule());
-        let (color, marker) = match others().find(|series| series.name == name) {
+        let (color, marker) = match others().rfind(|series| series.name == name) {
             _ if kind.is_rule() => (Color::MUTED, 0),
             Some(namesake) => (namesake.color, namesake.marker),
             None => {

@@ -30,7 +30,7 @@ impl Drawing {
             let rgba: [u8; 16] = bytes[16 * block..][..16].try_into()?;
             bytes[12 * block..][..12].copy_from_slice(&std::array::from_fn::<_, 12, _>(|at| rgba[at + at / 3]));
         }
-        Ok(encode_png(&bytes[..3 * count], size.x, size.y))
+        Ok(encode_png(&bytes[..3 * count], size.into(), image::codecs::png::FilterType::Up))
     }
 }
 
