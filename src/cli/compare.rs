@@ -9,15 +9,15 @@ use glam::Vec3;
 
 use super::arguments::{SamplingArguments, SceneArguments, output_folder, parse_list};
 use super::console::Console;
-use crate::compare::{Basis, Comparison, contend, samples_within, study};
+use crate::compare::{Basis, Comparison, Race, affordable_samples, spend, study};
+use crate::description::Film;
 use crate::film::Window;
 use crate::output::{self, Layout, Origin, Saved, Style, Summary, Table};
 use crate::path::Strategy;
 use crate::render::{Budget, Render, Settings};
 
-/// With no budget given, all renders together take at most this long, and each at most this many samples.
-const DEFAULT_TIME: Duration = Duration::from_secs(18);
-const DEFAULT_SAMPLES: u32 = 1024;
+/// With no budget given, loading and all renders together take about this long at most.
+const DEFAULT_TIME: Duration = Duration::from_secs(19);
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -26,7 +26,7 @@ const DEFAULT_SAMPLES: u32 = 1024;
   mistrace compare cornell-box --strategies power,power:sampler=sobol,power:lights=4 --spp 64
   mistrace compare --from renders/veach-mis --labels BSDF,Licht,Balance,Potenz --inset 300,200,48")]
 #[command(mut_arg("scene", |scene| scene.required(false).required_unless_present("from")))]
-#[command(mut_arg("spp", |spp| spp.help("Equal samples: this many a pixel [default: what fits in 20 s, up to 1024]")))]
+#[command(mut_arg("spp", |spp| spp.help("Equal samples: this many a pixel [default: what fits in 20 s, on a smaller picture if need be]")))]
 #[command(mut_arg("time", |time| time.help("Equal time: this long for each strategy, such as 500ms, 10s or 5m")))]
 pub struct Arguments {
     /// Where the files go [default: renders/NAME, or the comparison that is redrawn]
@@ -115,8 +115,8 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<ExitCode> {
 }
 
 impl Arguments {
-    fn render(&self, scene: &SceneArguments, console: &Console) -> Result<(Comparison, Vec<Origin>, PathBuf)> {
-        let (description, scene) = scene.load(console)?;
+    fn render(&self, source: &SceneArguments, console: &Console) -> Result<(Comparison, Vec<Origin>, PathBuf)> {
+        let (description, scene) = source.load(console)?;
         let reference = self.check([scene.film.width, scene.film.height], self.strategies.len())?;
         let folder = output_folder(self.output.as_ref(), &description.name);
         output::check_writable(&folder)?;
@@ -126,34 +126,37 @@ impl Arguments {
             let strategy = if text.contains("sampler") { *strategy } else { shared.strategy };
             Settings { strategy, keeps_shares: true, ..shared }
         };
-        let settings: Vec<Settings> = self.strategies.iter().map(settings).collect();
-        let time = self.sampling.time;
-        let samples = self.sampling.spp.or_else(|| {
+        let mut settings: Vec<Settings> = self.strategies.iter().map(settings).collect();
+        let (mut size, mut samples, time) =
+            ([scene.film.width, scene.film.height], self.sampling.spp, self.sampling.time);
+        if samples.is_none() && time.is_none() {
             let left = DEFAULT_TIME.saturating_sub(console.started.elapsed()).max(DEFAULT_TIME / 4);
-            time.is_none().then(|| samples_within(&scene, &settings, left, DEFAULT_SAMPLES))
-        });
+            let may_shrink = source.size.is_none() && reference.is_none() && self.inset.is_empty();
+            let (chosen @ [width, height], spp) = spend(affordable_samples(&scene, &settings, left), size, may_shrink);
+            console.remark(format_args!("--size {width}x{height} --spp {spp} fits in the default time"));
+            settings.iter_mut().for_each(|settings| settings.film = Film { width, height, ..settings.film });
+            (size, samples) = (chosen, Some(spp));
+        }
 
         let budget = Budget { samples, stop: Some(console.catch_interrupts()), ..Budget::default() };
-        let (mut contenders, mut origins) = (Vec::new(), Vec::new());
+        let (mut race, mut origins) = (Race::new(size, time, reference.as_deref()), Vec::new());
         for ((name, _), settings) in self.strategies.iter().zip(&settings) {
-            if budget.is_over() && !contenders.is_empty() {
+            if budget.is_over() && !origins.is_empty() {
                 break;
             }
             let mut render = Render::new(&scene, settings.clone());
             let all_samples = samples.map(|spp| u64::from(spp) * render.film.window.area() as u64);
-            let label = format!("{name} ({} of {})", contenders.len() + 1, self.strategies.len());
+            let label = format!("{name} ({} of {})", origins.len() + 1, self.strategies.len());
             let progress = console.progress(&label, all_samples, time.map(|time| Instant::now() + time));
-            let budget = Budget { progress: Some(&|samples| progress.add(samples)), ..budget };
-            let mut contender = contend(&mut render, &budget, time, reference.as_deref());
+            let done =
+                race.run(name, &mut render, &Budget { progress: Some(&|samples| progress.add(samples)), ..budget });
             drop(progress);
-            (contender.name, contender.label) = (name.clone(), name.clone());
-            let summary =
-                Summary::of(&description.name, &render, &contender.layers, contender.seconds, &description.warnings);
+            let summary = Summary::of(&description.name, &render, &done.layers, done.seconds, &description.warnings);
             let own = summary.warnings.iter().skip(description.warnings.len());
             console.warn(&own.map(|warning| format!("{name}: {warning}")).collect::<Vec<_>>());
-            contenders.push(contender);
             origins.push(Origin { summary, folder: None });
         }
+        let contenders = race.finish();
         let wants_theory = self.theory_stride != Some(0) && !budget.is_over();
         let theory = wants_theory.then(|| study(&scene, &settings, &contenders, self.theory_stride)).flatten();
         let basis = Basis::of(&contenders, if time.is_some() { Basis::EqualTime } else { Basis::EqualSamples });

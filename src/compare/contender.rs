@@ -1,6 +1,8 @@
 use glam::Vec3;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::Lattice;
 use crate::film::{Layers, PixelStats};
 use crate::stats::Estimate;
 
@@ -19,7 +21,7 @@ pub struct Contender {
     pub techniques: Option<Techniques>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Checkpoint {
     pub spp: f64,
     pub seconds: f64,
@@ -64,13 +66,31 @@ impl Basis {
     }
 }
 
-/// The estimated relMSE with its standard error. Pixels are independent, so half the squared difference between the
-/// terms of two neighbours estimates the variance of one, or a little more where the picture changes.
-pub fn rel_mse(layers: &Layers) -> Estimate {
-    let term =
-        |pixel: &PixelStats| f64::from((pixel.color_variance / (pixel.color * pixel.color + 0.01)).element_sum());
-    let spread: f64 = layers.pixels.chunks_exact(2).map(|pair| (term(&pair[0]) - term(&pair[1])).powi(2)).sum();
-    Estimate { value: layers.rel_mse(), error: spread.sqrt() / (3 * layers.pixels.len()) as f64 }
+/// The best estimate of the true image at a lattice's pixels: the mean of the renders, weighted by their squared ESS.
+///
+/// It stands in for the truth in relMSE. A noisy render's own colour would not do: a firefly would raise its pixel's
+/// denominator along with its variance, and the worst strategy would look many times better than it is.
+pub fn consensus(contenders: &[Contender], lattice: Lattice) -> Vec<Vec3> {
+    let color = |at: usize| {
+        let [x, y] = lattice.pixel(at).map(|step| step as usize);
+        let pixels = contenders.iter().map(|contender| &contender.layers.pixels[y * lattice.image[0] as usize + x]);
+        let sum: glam::Vec4 = pixels.map(|pixel| pixel.ess.powi(2) * pixel.color.extend(1.0)).sum();
+        sum.truncate() / sum.w.max(f32::MIN_POSITIVE)
+    };
+    (0..lattice.count()).into_par_iter().map(color).collect()
+}
+
+/// The mean of `variance / (image² + 0.01)` with its standard error. Pixels are independent, so half the squared
+/// difference between two neighbours' terms estimates the variance of one, or a little more where the picture changes.
+pub fn rel_mse(variances: impl IntoIterator<Item = Vec3>, image: &[Vec3]) -> Estimate {
+    let (mut sum, mut spread, mut before) = (0.0, 0.0, None);
+    for (variance, color) in variances.into_iter().zip(image) {
+        let term = f64::from((variance / (color * color + 0.01)).element_sum());
+        sum += term;
+        spread += 0.5 * (term - before.replace(term).unwrap_or(term)).powi(2);
+    }
+    let count = (3 * image.len()) as f64;
+    Estimate { value: sum / count, error: spread.sqrt() / count }
 }
 
 /// The mean over pixels and colours of `(estimate - truth)² / (truth² + 0.01)`.

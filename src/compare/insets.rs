@@ -3,37 +3,52 @@
 use rayon::prelude::*;
 
 use crate::film::Window;
+use crate::stats::Moments;
 
 /// An inset is this many blocks wide and high.
 const BLOCKS: u32 = 4;
 
+/// Sums over some pixels and their colours.
+#[derive(Clone, Copy, Default)]
+struct Block {
+    /// Of the steps from pixel to pixel.
+    roughness: f32,
+    brightness: f32,
+}
+
 /// Up to `count` squares that do not overlap. Each shows where one picture is much noisier than the smoothest, and
 /// the pictures take turns, so that each one's weakness is shown. Pictures are in sRGB bytes, as they will be seen.
 pub fn telling_insets(pictures: &[&[[u8; 3]]], [width, height]: [u32; 2], count: usize) -> Vec<Window> {
-    let block = (width.min(height) / 10).max(16).min(width.min(height) / 2) / BLOCKS;
+    let block = (width.min(height) / 8).max(16).min(width.min(height) / 2) / BLOCKS;
     if block == 0 {
         return Vec::new();
     }
     let (columns, rows, side) = (width / block, height / block, block * BLOCKS);
-    let roughness = |pixels: &&[[u8; 3]]| {
-        let mut blocks = vec![0.0; (columns * rows) as usize];
+    let summarise = |pixels: &&[[u8; 3]]| {
+        let mut blocks = vec![Block::default(); (columns * rows) as usize];
         for (row, y) in pixels.chunks(width as usize).zip(0..rows * block) {
             for (pair, x) in row.windows(2).zip(0..columns * block) {
-                let step: u16 = (0..3).map(|color| u16::from(pair[0][color].abs_diff(pair[1][color]))).sum();
-                blocks[(y / block * columns + x / block) as usize] += f32::from(step);
+                let sums = &mut blocks[(y / block * columns + x / block) as usize];
+                for (left, right) in pair[0].into_iter().zip(pair[1]) {
+                    sums.roughness += f32::from(left.abs_diff(right));
+                    sums.brightness += f32::from(left);
+                }
             }
         }
         blocks
     };
-    let roughness: Vec<Vec<f32>> = pictures.par_iter().map(roughness).collect();
+    let summaries: Vec<Vec<Block>> = pictures.par_iter().map(summarise).collect();
     let mut candidates = Vec::new();
     for (column, row) in (0..=rows - BLOCKS).flat_map(|row| (0..=columns - BLOCKS).map(move |column| (column, row))) {
         let blocks = || (0..BLOCKS * BLOCKS).map(|at| ((row + at / BLOCKS) * columns + column + at % BLOCKS) as usize);
-        let sums: Vec<f32> = roughness.iter().map(|picture| blocks().map(|at| picture[at]).sum()).collect();
-        let least = sums.iter().copied().fold(f32::INFINITY, f32::min);
-        let region = Window { x: column * block, y: row * block, width: side, height: side };
-        // A little of the detail that all share makes the place recognisable.
-        candidates.extend(sums.iter().enumerate().map(|(picture, sum)| (region, picture, sum - 0.8 * least)));
+        let roughness = |picture: &Vec<Block>| blocks().map(|at| picture[at].roughness).sum::<f32>();
+        let Some(smoothest) = summaries.iter().min_by(|a, b| roughness(a).total_cmp(&roughness(b))) else { break };
+        // A place with an edge or a highlight in it can be recognised, and a flat one cannot.
+        let brightness = blocks().map(|at| f64::from(smoothest[at].brightness / (block * block) as f32));
+        let interest = 0.3 + (Moments::from_iter(brightness).variance().sqrt() as f32 / 120.0).min(1.0);
+        let window = Window { x: column * block, y: row * block, width: side, height: side };
+        let score = |picture: &Vec<Block>| interest * (roughness(picture) - 0.95 * roughness(smoothest));
+        candidates.extend(summaries.iter().enumerate().map(|(index, picture)| (window, index, score(picture))));
     }
     let mut chosen = Vec::new();
     while chosen.len() < count
@@ -61,7 +76,8 @@ mod tests {
             (0..100 * 60).map(|at| [if noisy(at) { at as u8 % 2 * strength } else { 0 }; 3]).collect()
         };
         let insets = telling_insets(&[&noisy_at(8, 200), &noisy_at(72, 20)], [100, 60], 2);
-        assert_eq!(insets, [8, 72].map(|x| Window { x, y: 20, width: 16, height: 16 }));
+        let shows = |inset: &Window, left: u32| inset.x.abs_diff(left) <= 8 && inset.y.abs_diff(20) <= 8;
+        assert!(insets.len() == 2 && shows(&insets[0], 8) && shows(&insets[1], 72), "{insets:?}");
     }
 
     proptest::proptest! {

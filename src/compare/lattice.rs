@@ -38,9 +38,13 @@ impl Lattice {
     }
 
     /// Its pixels among the image's.
-    pub fn pick<T: Copy>(self, pixels: &[T]) -> Vec<T> {
+    pub fn of<T>(self, pixels: &[T]) -> impl Iterator<Item = &T> {
         let rows = pixels.chunks(self.image[0] as usize).step_by(self.stride as usize);
-        rows.flat_map(|row| row.iter().step_by(self.stride as usize)).copied().collect()
+        rows.flat_map(move |row| row.iter().step_by(self.stride as usize))
+    }
+
+    pub fn pick<T: Copy>(self, pixels: &[T]) -> Vec<T> {
+        self.of(pixels).copied().collect()
     }
 
     pub fn layers(self, layers: &Layers) -> Layers {

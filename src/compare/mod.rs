@@ -11,13 +11,13 @@ mod study;
 mod theory;
 
 pub use best::best_in_each_pixel;
-pub use contender::{Basis, Checkpoint, Contender, Techniques, rel_mse, true_rel_mse};
+pub use contender::{Basis, Checkpoint, Contender, Techniques, consensus, rel_mse, true_rel_mse};
 pub use insets::telling_insets;
 pub use lattice::Lattice;
 use lattice::around;
-pub use run::{contend, samples_within};
+pub use run::{Race, affordable_samples, spend};
 pub use study::study;
-pub use theory::{Bound, PLENTY, Prediction, Theory};
+pub use theory::{Agreement, Bound, PLENTY, Prediction, Theory};
 
 /// Renders of one scene at one size, and what explains their differences.
 #[derive(Clone, Debug)]

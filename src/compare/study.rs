@@ -18,15 +18,16 @@ use crate::scene::Scene;
 use crate::stats::Moments;
 use crate::stats::mis::Heuristic;
 
-/// The quadrature's points in a pixel, and its directions from each technique at each of them.
-const POINTS: u16 = 16;
+/// The quadrature's points in a pixel, when it saves time and when the user has chosen the pixels.
+const POINTS: [u16; 2] = [8, 32];
+/// Its directions from each technique at each point.
 const DIRECTIONS: u16 = 32;
 /// The samples behind a measured variance, unless the contenders' own renders will do.
 const SAMPLES: u32 = 256;
 /// With fewer samples that carried light, a measured variance is unknown.
 const ENOUGH_HITS: u32 = 10;
 /// Unless the user says otherwise, the study adds about this much to the work of the renders.
-const SHARE_OF_WORK: f64 = 0.07;
+const SHARE_OF_WORK: f64 = 0.08;
 const FEWEST_PIXELS: usize = 400;
 
 /// Studies every `stride`th pixel, or as many as it can afford. `settings` are those of the contenders, in order.
@@ -57,10 +58,10 @@ pub fn study(scene: &Scene, settings: &[Settings], contenders: &[Contender], str
     let renders: Option<Vec<_>> = strategies.iter().map(|&strategy| rendered(strategy)).collect();
     let samples = if renders.is_some() { spp as u32 } else { SAMPLES };
 
-    let image = [first.film.width, first.film.height];
+    let (image, points) = ([first.film.width, first.film.height], POINTS[usize::from(stride.is_some())]);
     let lattice = stride.map(|stride| Lattice { image, stride }).unwrap_or_else(|| {
         let to_measure = if renders.is_some() { 0 } else { strategies.len() * SAMPLES as usize };
-        let each = (2 * usize::from(POINTS * DIRECTIONS) + to_measure) as f64;
+        let each = (2 * usize::from(points * DIRECTIONS) + to_measure) as f64;
         let rendered: f64 =
             contenders.iter().map(|contender| contender.layers.spp() * contender.layers.pixels.len() as f64).sum();
         let longer_paths = if is_direct { 1.0 } else { 2.0 };
@@ -69,7 +70,7 @@ pub fn study(scene: &Scene, settings: &[Settings], contenders: &[Contender], str
 
     let direct = |strategy: Strategy| Settings { strategy, max_depth: Some(2), ..first.clone() };
     let tracer = Tracer::new(scene, &first.film, strategies[0], Some(2));
-    let predict = |at: usize| predict(&tracer, lattice.pixel(at), &strategies);
+    let predict = |at: usize| predict(&tracer, lattice.pixel(at), points, &strategies);
     let predicted: Vec<Predicted> = (0..lattice.count()).into_par_iter().map(predict).collect();
     let column = |value: &dyn Fn(&Predicted) -> f32| predicted.iter().map(value).collect::<Vec<f32>>();
     let prediction = |index: usize| Prediction {
@@ -141,13 +142,13 @@ impl Total {
     }
 }
 
-fn predict(tracer: &Tracer, pixel: [u32; 2], strategies: &[Strategy]) -> Predicted {
+fn predict(tracer: &Tracer, pixel: [u32; 2], points: u16, strategies: &[Strategy]) -> Predicted {
     let seed = hash(pixel[0].into(), pixel[1].into());
     let block = |position: u32, index: u16| Numbers::Sobol { seed, index }.block(Branch::TRUNK, position);
     let (mut totals, [mut best, mut light, mut bsdf]) =
         (vec![Total::default(); strategies.len()], [Total::default(); 3]);
     let (mut found, mut rule, mut slack) = (Found::default(), Rule::default(), 0.0);
-    for point in 0..POINTS {
+    for point in 0..points {
         found.clear();
         let camera = block(0, point);
         for direction in 0..DIRECTIONS {
@@ -169,7 +170,7 @@ fn predict(tracer: &Tracer, pixel: [u32; 2], strategies: &[Strategy]) -> Predict
         }
         let least = rule.best_non_negative();
         best.add(emitted, least);
-        slack += 0.5 * least.mean * least.mean / f64::from(POINTS);
+        slack += 0.5 * least.mean * least.mean / f64::from(points);
         light.add(emitted, rule.multi_sample(Heuristic::Only(0), [1.0; 2]));
         bsdf.add(emitted, rule.multi_sample(Heuristic::Only(1), [1.0; 2]));
     }

@@ -1,7 +1,7 @@
 //! The variance of direct light as theory predicts it and as it is measured. Every variance is that of one sample.
 
 use super::Lattice;
-use crate::stats::Estimate;
+use crate::stats::quantile;
 
 /// A pixel has plenty of hits if theory expects an effective sample size of at least this.
 pub const PLENTY: f32 = 30.0;
@@ -38,21 +38,29 @@ pub struct Bound {
     pub single: Vec<f32>,
 }
 
+/// Measured over predicted variance, in the pixels with [`PLENTY`] of hits.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Agreement {
+    pub median: f64,
+    /// Half of those pixels lie between these. Most of the gap is the measurement's own noise.
+    pub quartiles: [f64; 2],
+    /// The share of all pixels that they are.
+    pub share: f64,
+}
+
 impl Theory {
-    /// Measured over predicted variance, summed as in relMSE over the pixels with [`PLENTY`] of hits, and the share of
-    /// the pixels that these are. Theory alone picks them, so that luck in the measurement cannot.
-    pub fn agreement(&self, prediction: &Prediction) -> Option<(Estimate, f64)> {
-        let pairs: Vec<[f64; 2]> = (0..self.mean.len())
-            .filter_map(|at| {
-                let (square, predicted) = (self.mean[at].powi(2), prediction.predicted[at]);
-                let plenty = predicted > 0.0 && self.samples as f32 * square >= PLENTY * (square + predicted);
-                let measured = prediction.measured[at].filter(|_| plenty)?;
-                Some([measured, predicted].map(|variance| f64::from(variance / (square + 0.01))))
-            })
-            .collect();
-        let [measured, predicted] = [0, 1].map(|side| pairs.iter().map(|pair| pair[side]).sum::<f64>());
-        let value = measured / predicted;
-        let error = pairs.iter().map(|pair| (pair[0] - value * pair[1]).powi(2)).sum::<f64>().sqrt() / predicted;
-        (pairs.len() >= 10).then(|| (Estimate { value, error }, pairs.len() as f64 / self.mean.len() as f64))
+    /// Theory alone picks the pixels, so that luck in the measurement cannot.
+    pub fn agreement(&self, prediction: &Prediction) -> Option<Agreement> {
+        let ratio = |at: usize| {
+            let (square, predicted) = (self.mean[at].powi(2), prediction.predicted[at]);
+            let plenty = predicted > 0.0 && self.samples as f32 * square >= PLENTY * (square + predicted);
+            prediction.measured[at].filter(|_| plenty).map(|measured| f64::from(measured / predicted))
+        };
+        let ratios: Vec<f64> = (0..self.mean.len()).filter_map(ratio).collect();
+        (ratios.len() >= 10).then(|| Agreement {
+            median: quantile(&ratios, 0.5),
+            quartiles: [0.25, 0.75].map(|share| quantile(&ratios, share)),
+            share: ratios.len() as f64 / self.mean.len() as f64,
+        })
     }
 }

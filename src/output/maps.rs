@@ -59,7 +59,7 @@ pub fn ess_maps(renders: &[&Layers], style: &Style) -> MapSet {
     let most_samples = || renders.iter().flat_map(|layers| &layers.pixels).map(|pixel| pixel.samples).max();
     let (title, label, top) = match kind {
         EssKind::Count => ("Effective sample size", "ESS = (ΣY)² / ΣY²", most_samples().unwrap_or(1).max(1)),
-        EssKind::Share => ("Effective share of samples", "ESS / N, for N samples", 1),
+        EssKind::Share => ("Effective share", "ESS / N, for N samples", 1),
     };
     let Range(low, high) = style.ess_range.unwrap_or(Range(0.0, f64::from(top)));
     let cell = |pixel: &PixelStats| match kind {

@@ -55,7 +55,10 @@ impl Page {
 
     pub fn table(&mut self, table: &Table) -> &mut Self {
         let row = |cells: &[String], tag: &str| {
-            let cells: String = cells.iter().map(|cell| format!("<{tag}>{}</{tag}>", escape(cell))).collect();
+            // Numbers stay on one line, and sentences wrap.
+            let class = |cell: &str| if cell.chars().count() > 24 { " class=\"long\"" } else { "" };
+            let cells: String =
+                cells.iter().map(|cell| format!("<{tag}{}>{}</{tag}>", class(cell), escape(cell))).collect();
             format!("<tr>{cells}</tr>")
         };
         let rows: String = table.rows.iter().map(|cells| row(cells, "td")).collect();

@@ -87,7 +87,7 @@ def on_a_desktop(page: Page, folder: Path) -> None:
     page.mouse.move(*screen_point(page, x, y))
     check(page.locator("#readout th").first.inner_text() == f"Pixel {x},{y}", "the readout follows the mouse")
     cells = page.locator("#readout tr").last.locator("td").all_text_contents()
-    read = [float(number) for cell in cells[1:4] for number in cell.split(",")]
+    read = [float(number) for cell in (cells[3], cells[1], cells[2]) for number in cell.split(",")]
     check(all(abs(a / b - 1) < 0.011 for a, b in zip(read, stored, strict=True)), "its numbers are render.exr's")
 
     page.locator("#right").select_option(index=2)

@@ -7,6 +7,7 @@ mod sheet;
 mod viewer;
 mod why;
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -19,7 +20,7 @@ use super::draw::{Figure, Font, Panel};
 use super::maps::{self, MapSet};
 use super::render::{write_numbers, write_pictures};
 use super::{EssKind, Style, Summary, Table, VarianceKind, write_json};
-use crate::compare::{Basis, Comparison, Lattice};
+use crate::compare::{Basis, Comparison, Lattice, consensus};
 use crate::film::Layers;
 use crate::film::Window;
 use scores::Score;
@@ -112,6 +113,7 @@ impl<'a> Report<'a> {
             Style { variance: style.variance.or(Some(variance)), ess: style.ess.or(Some(ess)), ..style.clone() };
         let renders: Vec<&Layers> = comparison.contenders.iter().map(|contender| &contender.layers).collect();
         let lattice = Lattice::within(comparison.size(), OVERVIEW_PIXELS);
+        let consensus = consensus(&comparison.contenders, Lattice { stride: 1, ..lattice });
         let mut warnings = Vec::new();
         for (origin, contender) in origins.iter().zip(&comparison.contenders) {
             for warning in &origin.summary.warnings {
@@ -127,7 +129,11 @@ impl<'a> Report<'a> {
             title: layout.title.as_deref().unwrap_or(&comparison.scene),
             font: style.load_font()?,
             folders,
-            scores: comparison.contenders.par_iter().map(|contender| Score::of(contender, comparison)).collect(),
+            scores: comparison
+                .contenders
+                .par_iter()
+                .map(|contender| Score::of(contender, comparison, &consensus))
+                .collect(),
             images: renders.iter().map(|layers| Panel::new("Image", maps::picture(layers, &style))).collect(),
             variance: maps::variance_maps(&renders, &style),
             ess: maps::ess_maps(&renders, &style),
@@ -158,11 +164,13 @@ impl<'a> Report<'a> {
                 &origins[index].summary,
                 &self.font,
             )?;
+            let inset_file = |number: usize| folder.join(format!("inset-{number}.png"));
+            let _ = (insets.len() + 1..).try_for_each(|stale| fs::remove_file(inset_file(stale)));
             insets.iter().zip(1..).try_for_each(|(&inset, number)| {
                 let panel = Panel::new("", self.images[index].picture.crop(inset));
                 let enlarged =
                     panel.draw_picture(inset.width as f32, &self.font).sharp(512.0 / inset.width as f32, 512.0);
-                enlarged.save(&folder.join(format!("inset-{number}.png")))
+                enlarged.save(&inset_file(number))
             })
         })
     }
@@ -170,7 +178,13 @@ impl<'a> Report<'a> {
     /// The maps of why one wins, the plots and the page.
     fn write_explanations(&self, folder: &Path) -> Result<()> {
         let (topics, plots) = (self.topics(), self.error_plots());
-        topics.par_iter().try_for_each(|topic| topic.sheet.drawing(&self.font).save(&folder.join(topic.file)))?;
+        topics
+            .par_iter()
+            .try_for_each(|topic| topic.sheet.drawing(&self.font).sharp(1.6, 3.3).save(&folder.join(topic.file)))?;
+        // Figures of an earlier run in this folder would pass for this one's.
+        for file in why::FILES.into_iter().filter(|&file| topics.iter().all(|topic| topic.file != file)) {
+            let _ = fs::remove_file(folder.join(file));
+        }
         for (name, plot) in &plots {
             plot.drawing(&self.font).save(&folder.join(format!("{name}.svg")))?;
             plot.table().save(&folder.join(format!("{name}.csv")))?;

@@ -20,16 +20,17 @@ impl Report<'_> {
              that mean. The effective sample size is how many equally bright samples would do as well: it is small \
              where a few samples carry all the light.",
         );
-        page.formula("V = Σ(Y − mean)^{2} / (N (N − 1))  for independent samples        ESS = (ΣY)^{2} / ΣY^{2}");
+        page.formula("V = Σ(Y − mean)^{2} / (N (N − 1))  for independent samples\nESS = (ΣY)^{2} / ΣY^{2}");
 
         page.section("Error and efficiency").table(&self.table());
         page.text(&format!(
             "Each ± is a 95% interval. The last ratio is how many times as long a strategy needs to reach the error of \
-             {}. The errors are estimated from the variances, so they need no reference image. A ≥ marks a lower bound: \
+             {}. The errors are estimated from the variances, against the image that all the \
+             renders together give, so they need no reference. A ≥ marks a lower bound: \
              many pixels have too few hits or a heavy tail, and the interval covers only the noise that was seen.",
             labels[self.winner()]
         ));
-        page.formula("relMSE = mean of V / (mean^{2} + 0.01)        efficiency = 1 / (relMSE × seconds)");
+        page.formula("relMSE = mean of V / (image^{2} + 0.01)\nefficiency = 1 / (relMSE × seconds)");
         page.figure(
             &[&plots[0].1, &plots[1].1],
             "With independent samples the error falls as 1/N, so strategies run parallel and their distance is a constant \

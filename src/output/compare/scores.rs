@@ -19,11 +19,11 @@ pub(super) struct Score {
 }
 
 impl Score {
-    pub fn of(contender: &Contender, comparison: &Comparison) -> Self {
+    pub fn of(contender: &Contender, comparison: &Comparison, consensus: &[glam::Vec3]) -> Self {
         Self {
             spp: contender.layers.spp(),
             seconds: contender.time(),
-            rel_mse: rel_mse(&contender.layers),
+            rel_mse: rel_mse(contender.layers.pixels.iter().map(|pixel| pixel.color_variance), consensus),
             lower_bound: error_is_lower_bound(&contender.layers),
             true_rel_mse: comparison.reference.as_ref().map(|truth| true_rel_mse(&contender.layers, truth)),
         }
@@ -119,7 +119,7 @@ impl Report<'_> {
                 "efficiency": score.efficiency().value,
                 "efficiency_error": score.efficiency().error,
                 "true_rel_mse": score.true_rel_mse,
-                "measured_over_predicted": agreement.map(|(ratio, _)| ratio.value),
+                "measured_over_predicted": agreement.map(|agreement| agreement.median),
             })
         };
         self.scores.iter().zip(&self.comparison.contenders).enumerate().map(record).collect()

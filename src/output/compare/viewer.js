@@ -73,7 +73,7 @@ function paint(view) {
 }
 
 function text(code) {
-  if (code <= settings.marks.length) return code ? settings.marks[code - 1] : "0";
+  if (code <= settings.marks.length) return code ? settings.marks[code - 1].split(":")[0] : "0";
   const value = 2 ** ((code - settings.one) / settings.steps);
   return value < 1e-3 || value >= 1e6 ? value.toExponential(2) : String(Number(value.toPrecision(3)));
 }
@@ -84,10 +84,10 @@ function readOut() {
   const row = (tag, cells) => cells.forEach(function (cell) { make(tag, this, cell); }, make("tr", table));
   table.replaceChildren();
   const place = state.pixel.map((step) => step * settings.stride).join(",");
-  row("th", [`Pixel ${place}`, "Red, green, blue", ...settings.maps.map((map) => map.title), "Tail"]);
+  row("th", [`Pixel ${place}`, ...settings.maps.map((map) => map.title), "Red, green, blue", "Tail"]);
   renders.forEach(({ color, maps, classes }, index) => {
     const rgb = color.map((plane) => text(plane[at])).join(", ");
-    row("td", [settings.labels[index], rgb, ...maps.map((plane) => text(plane[at])), settings.classes[classes[at]]]);
+    row("td", [settings.labels[index], ...maps.map((plane) => text(plane[at])), rgb, settings.classes[classes[at]]]);
   });
 }
 

@@ -3,13 +3,17 @@
 use glam::Vec3;
 
 use super::Report;
-use crate::compare::{Basis, PLENTY, Prediction, Techniques, Theory, best_in_each_pixel};
+use crate::compare::{Agreement, Basis, PLENTY, Prediction, Techniques, Theory, best_in_each_pixel};
 use crate::film::Layers;
 use crate::math::luminance;
 use crate::output::draw::{
     Cell, Color, ColorScale, Figure, Grid, Map, Palette, Panel, Picture, Scale, Sheet, number, percent,
 };
 use crate::output::maps;
+
+/// Every topic's file.
+pub(super) const FILES: [&str; 6] =
+    ["true-error.png", "best.png", "theory.png", "techniques.png", "bound.png", "tails.png"];
 
 /// A section of the page, which is also saved as a figure of its own.
 pub(super) struct Topic {
@@ -21,6 +25,8 @@ pub(super) struct Topic {
     pub figures: Vec<(Vec<Panel>, String)>,
     pub sheet: Box<dyn Figure>,
 }
+
+const NO_VARIANCE: &str = "no variance";
 
 /// One strategy's panels in a topic.
 struct Column {
@@ -57,7 +63,7 @@ impl Report<'_> {
         grid.captions = columns.iter().map(|column| format!("\n{}", column.caption)).collect();
         let figure = |Column { label, panels, caption }| {
             let titled = |panel: Panel| {
-                let title = format!("{label}: {}", panel.title.to_lowercase());
+                let title = format!("{label}: {}", panel.title);
                 panel.titled(title)
             };
             (panels.into_iter().map(titled).collect(), caption)
@@ -111,10 +117,9 @@ impl Report<'_> {
             let measured = theory_map(theory, |at| variance_cell(prediction.measured[at]));
             let ratio = theory_map(theory, |at| ratio_cell(prediction.measured[at], prediction.predicted[at]));
             let caption = match theory.agreement(prediction) {
-                Some((ratio, share)) => format!(
-                    "Measured ÷ predicted is {:.3} ± {:.3} over the {} of pixels with plenty of hits.",
-                    ratio.value,
-                    ratio.interval()[1] - ratio.value,
+                Some(Agreement { median, quartiles: [low, high], share }) => format!(
+                    "Hits are plenty in {} of the pixels. There the median ratio is {median:.2}, and half lie within \
+                     {low:.2} to {high:.2}.",
                     percent(share)
                 ),
                 None => "Too few pixels have plenty of hits to check the prediction.".into(),
@@ -122,7 +127,7 @@ impl Report<'_> {
             let panels = vec![
                 Panel::map("Predicted", &predicted(prediction), &colors),
                 Panel::map("Measured", &measured, &colors),
-                Panel::map("Ratio", &ratio, &ratio_colors("measured ÷ predicted", 10.0)),
+                Panel::map("Ratio", &ratio, &ratio_colors("measured ÷ predicted", 10.0)).blank_means(NO_VARIANCE),
             ];
             Column { label, panels, caption }
         };
@@ -166,7 +171,7 @@ impl Report<'_> {
             let panels = vec![
                 Panel::new("Light samples", picture(&light)),
                 Panel::new("BSDF samples", picture(&bsdf)),
-                Panel::map("MIS weight", &weight, &colors),
+                Panel::map("MIS weight", &weight, &colors).blank_means("no reflected light"),
             ];
             let caption =
                 format!("Light samples bring {} of the reflected light.", percent(by_light / (by_light + by_bsdf)));
@@ -175,7 +180,7 @@ impl Report<'_> {
         let techniques = self.comparison.contenders.iter().map(|contender| &contender.techniques);
         let text = "What each technique adds to the image, weights included; with the lamps seen directly, the two sum to \
                     it. The third picture is light sampling's share: orange where it does the work, blue where the BSDF does.";
-        let formula = "C_{i} = ∫ ω_{i} f        weight = C_{light} / (C_{light} + C_{BSDF})";
+        let formula = "C_{i} = ∫ ω_{i} f\nweight = C_{light} / (C_{light} + C_{BSDF})";
         let columns = self.labels().into_iter().zip(techniques).filter_map(column).collect();
         self.by_strategy(["techniques.png", "What each technique contributes", formula], text.into(), columns)
     }
@@ -191,7 +196,7 @@ impl Report<'_> {
         };
         let panel = |title: &str, label: &str, against: &(dyn Fn(usize) -> f32 + Sync), caption: String| {
             let map = theory_map(theory, |at| ratio_cell(measured[at], against(at)));
-            Panel::map(title, &map, &ratio_colors(label, 10.0)).caption(caption)
+            Panel::map(title, &map, &ratio_colors(label, 10.0)).blank_means(NO_VARIANCE).caption(caption)
         };
         let panels = vec![
             panel(
@@ -252,7 +257,8 @@ impl Report<'_> {
         let text = "A variance needs at least ten samples that carry light, and a tail that falls fast enough. The index k̂ \
                     is fitted to a pixel's brightest samples, from 256 samples on. Up to 0.5 the tail is light and the \
                     variance finite; up to 0.7 it is moderate and the estimate settles slowly. Above that, with one \
-                    sample towering over the rest, it is heavy: expect fireflies, and a variance that is too low.";
+                    sample towering over the rest, it is heavy: expect fireflies, and a variance that is too low. \
+                    A high index without such a sample comes from values that are bounded.";
         let columns = self.labels().into_iter().zip(&self.overview).map(column).collect();
         self.by_strategy(
             ["tails.png", "Where the variance can be trusted", "Pr(Y > y) ∝ y^{−1/k}"],

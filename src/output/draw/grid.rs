@@ -6,7 +6,9 @@ use super::key::upright_color_bar;
 use super::{Align, Color, Drawing, Figure, Font, Key, Panel, TextStyle};
 
 const COLUMN: f32 = 400.0;
-const GAP: f32 = 8.0;
+const GAP: f32 = 14.0;
+/// Between rows, and between the panels of one cell.
+const NARROW_GAP: f32 = 7.0;
 /// The room for the rows' names on the left and their colour bars on the right.
 const LEFT: f32 = 50.0;
 const RIGHT: f32 = 84.0;
@@ -70,11 +72,11 @@ impl Grid {
         };
         texts(drawing, &self.columns, 14.0, HEADING);
         for (index, row) in self.rows.iter().enumerate() {
-            let top = drawing.size.y + if index == 0 { 3.0 } else { GAP };
+            let top = drawing.size.y + if index == 0 { 3.0 } else { NARROW_GAP };
             for column in columns.clone() {
-                let share = pitch / row.cells[column].len() as f32;
+                let share = (pitch - GAP + NARROW_GAP) / row.cells[column].len() as f32;
                 for (place, panel) in row.cells[column].iter().enumerate() {
-                    let picture = panel.draw_picture(share - GAP, &font);
+                    let picture = panel.draw_picture(share - NARROW_GAP, &font);
                     if index == 0 {
                         drawing.resolution = picture.resolution;
                     }
@@ -95,7 +97,7 @@ impl Grid {
             }
             drawing.size.y = top + height;
             if let Some(bar) = bar {
-                drawing.place(vec2(x(columns.end) + 2.0, top + 3.0), upright_color_bar(bar, height - 6.0, &font));
+                drawing.place(vec2(x(columns.end) - 3.0, top + 3.0), upright_color_bar(bar, height - 6.0, &font));
             }
         }
         texts(drawing, &self.captions, 8.0, TextStyle { size: 17.0, ..HEADING });

@@ -22,12 +22,14 @@ pub struct Key {
 }
 
 impl Key {
-    /// One legend for all these keys, in which a swatch has the first name that it was given.
+    /// One legend for all these keys, in which a swatch has the shortest name that it was given.
     pub fn legend_of<'a>(keys: impl IntoIterator<Item = &'a Self>) -> Self {
         let mut legend: Vec<(Swatch, String)> = Vec::new();
         for entry in keys.into_iter().flat_map(|key| &key.legend) {
-            if legend.iter().all(|(swatch, _)| *swatch != entry.0) {
-                legend.push(entry.clone());
+            match legend.iter_mut().find(|(swatch, _)| *swatch == entry.0) {
+                Some(known) if known.1.len() <= entry.1.len() => {}
+                Some(known) => known.clone_from(entry),
+                None => legend.push(entry.clone()),
             }
         }
         Self { bar: None, legend }

@@ -25,11 +25,13 @@ impl From<f32> for Cell {
     }
 }
 
+pub(super) const BLANK: Color = Color::rgb(72, 76, 84);
+
 pub(crate) const MARKS: [(Cell, Color, &str); 4] = [
     (Cell::TooFew, Color::GREY, "too few samples"),
     (Cell::NoHits, Color::GREY, "too few samples: none found light"),
     (Cell::Exact, Color::BLACK, "exact"),
-    (Cell::Blank, Color::rgb(72, 76, 84), "does not apply"),
+    (Cell::Blank, BLANK, "does not apply"),
 ];
 
 #[derive(Clone, Debug, PartialEq)]
@@ -60,11 +62,11 @@ impl Map {
         Self { width, height, cells: indices.map(|at| cell(at).into()).collect() }
     }
 
-    /// A logarithmic scale of at most six whole decades that holds nearly all positive values of these maps.
+    /// A logarithmic scale of at most eight whole decades that holds nearly all positive values of these maps.
     pub fn log_scale(maps: &[Self]) -> Scale {
-        let (low, high) = quantiles(maps, |value| value > 0.0, [0.02, 0.995]).unwrap_or((1e-4, 1.0));
+        let (low, high) = quantiles(maps, |value| value > 0.0, [0.04, 0.99]).unwrap_or((1e-4, 1.0));
         let top = high.log10().ceil();
-        Scale::log(10f64.powf(low.log10().floor().clamp(top - 6.0, top - 1.0)), 10f64.powf(top))
+        Scale::log(10f64.powf(low.log10().floor().clamp(top - 8.0, top - 1.0)), 10f64.powf(top))
     }
 
     /// A linear scale that holds 0 and nearly all values of these maps.

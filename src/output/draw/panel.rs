@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use glam::{Vec2, vec2};
 
+use super::map::BLANK;
 use super::plot_layout::clip;
 use super::{Color, ColorScale, Drawing, Figure, Font, Key, Map, Palette, Pen, Picture, Swatch, TextStyle};
 use crate::film::Window;
@@ -68,6 +69,13 @@ impl Panel {
     /// Names a colour of the picture or of an overlay.
     pub fn legend(mut self, color: Color, name: impl Into<String>) -> Self {
         self.key.legend.push((Swatch::Area(color), name.into()));
+        self
+    }
+
+    /// Says in the legend what the map's blank cells mean.
+    pub fn blank_means(mut self, meaning: &str) -> Self {
+        let blank = self.key.legend.iter_mut().filter(|(swatch, _)| *swatch == Swatch::Area(BLANK));
+        blank.for_each(|(_, name)| *name = meaning.into());
         self
     }
 

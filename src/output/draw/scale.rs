@@ -102,7 +102,11 @@ fn significant(value: f64, digits: usize) -> String {
 fn power_of_ten(exponent: i32) -> String {
     let raise =
         |digit: char| digit.to_digit(10).and_then(|digit| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(digit as usize)).unwrap_or('⁻');
-    if exponent == 0 { "1".into() } else { "10".chars().chain(exponent.to_string().chars().map(raise)).collect() }
+    if matches!(exponent, 0 | 1) {
+        ["1", "10"][exponent as usize].into()
+    } else {
+        "10".chars().chain(exponent.to_string().chars().map(raise)).collect()
+    }
 }
 
 #[cfg(test)]
