@@ -41,7 +41,7 @@ pub struct Options {
     pub up: Option<Vec3>,
     /// The angle of view in degrees, along the side that the scene measures it on.
     pub fov: Option<f32>,
-    /// A latitude-longitude image that takes the place of the scene's environment light.
+    /// A latitude-longitude image that takes the place of the scene's environment, sky and distant lights.
     pub environment: Option<PathBuf>,
 }
 

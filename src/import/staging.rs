@@ -23,7 +23,7 @@ pub fn stage(imported: Imported, options: &Options, files: &Files) -> Result<Des
     }
     aim(&mut scene, options, has_camera)?;
     if let Some(path) = &options.environment {
-        scene.lights.retain(|light| !matches!(light, Light::Environment { .. }));
+        scene.lights.retain(|light| matches!(light, Light::Point { .. }));
         scene.lights.push(Light::Environment {
             map: Some(files.image(path)?),
             scale: Rgb::ONE,

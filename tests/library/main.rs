@@ -1,5 +1,6 @@
 //! Tests of the library, in one program so that it links once.
 
+mod import;
 mod multiple;
 mod output;
 mod pareto;

@@ -163,12 +163,25 @@ fn snake_case(name: &str) -> String {
     snake
 }
 
+/// The text with its `<?xml ...?>` blanked. The parser would refuse one after a blank line, or with a tab in it.
+fn without_declaration(text: &str) -> String {
+    let end = text.find("?>").filter(|_| text.trim_start().starts_with("<?xml")).map_or(0, |at| at + 2);
+    text[..end].bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }).collect::<String>() + &text[end..]
+}
+
 /// The XML parser recurses, so runaway nesting is refused before it starts.
 fn check_depth(source: &Arc<SourceText>) -> Result<()> {
     let (mut depth, mut at) = (0_usize, 0);
     while let Some(start) = source.text[at..].find('<').map(|length| at + length) {
         let rest = &source.text[start..];
-        let length = rest.find(if rest.starts_with("<!--") { "-->" } else { ">" }).unwrap_or(rest.len());
+        let mut quote = None;
+        let closes_tag = |c: char| {
+            quote = if quote == Some(c) { None } else { quote.or(Some(c).filter(|c| "\"'".contains(*c))) };
+            c == '>' && quote.is_none()
+        };
+        let opaque =
+            [("<!--", "-->"), ("<![CDATA[", "]]>"), ("<?", "?>")].into_iter().find(|(open, _)| rest.starts_with(open));
+        let length = opaque.map_or_else(|| rest.find(closes_tag), |(_, close)| rest.find(close)).unwrap_or(rest.len());
         match &rest.as_bytes()[1..length] {
             [b'/', ..] => depth = depth.saturating_sub(1),
             [b'!' | b'?', ..] | [.., b'/'] => {}
@@ -190,17 +203,8 @@ impl Parser<'_> {
         self.loader.enter(path)?;
         let source = self.loader.files.text(path)?;
         check_depth(&source)?;
-        let skipped = source.text.len() - source.text.trim_start().len();
-        let source = match skipped {
-            0 => source,
-            // XML allows nothing before its declaration, but editors leave blank lines there.
-            _ => Arc::new(SourceText {
-                path: path.into(),
-                text: source.text[skipped..].into(),
-                first_line: source.place(skipped..skipped).line(),
-            }),
-        };
-        let document = roxmltree::Document::parse(&source.text).map_err(|error| {
+        let text = without_declaration(&source.text);
+        let document = roxmltree::Document::parse(&text).map_err(|error| {
             let lines = source.text.split_inclusive('\n').take(error.pos().row as usize - 1);
             let start: usize = lines.map(str::len).sum();
             let column: usize =
