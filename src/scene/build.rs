@@ -107,7 +107,11 @@ fn make_lamps(parts: &mut [Part]) -> (Vec<Lamp>, Vec<Option<VaryingLamp>>) {
             lamps.len() as u32 - 1
         };
         match &part.form {
-            Form::Quadric(quadric) => part.lamps.push(Some(add(LampShape::Quadric(Box::new(quadric.clone())), 0))),
+            Form::Quadric(quadric) => {
+                let shape =
+                    if part.is_see_through() { quadric.see_through(emission.two_sided) } else { quadric.clone() };
+                part.lamps.push(Some(add(LampShape::Quadric(Box::new(shape)), 0)));
+            }
             Form::Mesh(placed) => {
                 let count = placed.mesh.triangles.len() as u32;
                 let patch = |triangle: u32| {

@@ -6,7 +6,8 @@ use super::part::{Form, Part};
 use crate::accel::{Bvh, Hit, TriangleHit, Visitor};
 use crate::bsdf::ShadingPoint;
 use crate::math::{Bounds, Ray, Vector, hash, unit_float};
-use crate::shape::SurfacePoint;
+use crate::shape::{SurfacePoint, flat_margin};
+use crate::texture::TexturePoint;
 
 /// Parts, and instances of other geometry, under one hierarchy.
 pub struct Geometry {
@@ -103,17 +104,29 @@ impl Geometry {
 
     #[inline]
     pub fn is_blocked(&self, ray: &Ray, limit: f32) -> bool {
-        self.bvh.is_blocked(ray, limit, &mut Query::<false> { geometry: self, ray, found: None })
+        self.bvh.is_blocked(ray, limit, &mut Query::<false> { geometry: self, ray, sees: Sees::All, found: None })
     }
 
     #[inline]
     pub fn intersect(&self, ray: &Ray, limit: f32) -> Option<Surface<'_>> {
-        Some(self.find(ray, limit)?.surface())
+        Some(self.find(ray, limit, Sees::All)?.surface())
+    }
+
+    /// The visible surface, if any, that lies flush with the `boundary` which a ray has hit. A step across the boundary
+    /// could pass it too, as where a box of fog stands on the floor.
+    #[inline(never)]
+    pub fn flush_with(&self, boundary: &Surface, ray: &Ray, limit: f32) -> Option<Surface<'_>> {
+        let slant = boundary.point.normal.dot(ray.direction).abs();
+        let blur = 8.0 * f32::EPSILON * boundary.distance;
+        let reach = boundary.distance + blur + 2.0 * flat_margin(Vector::ONE, &self.bounds()) / slant;
+        let surface = self.find(ray, limit.min(reach), Sees::Visible)?.surface();
+        let gap = (surface.distance - boundary.distance - blur) * slant;
+        (gap <= 2.0 * (boundary.point.margin + surface.point.margin)).then_some(surface)
     }
 
     #[inline]
-    fn find(&self, ray: &Ray, limit: f32) -> Option<Found<'_>> {
-        let mut query = Query::<true> { geometry: self, ray, found: None };
+    fn find(&self, ray: &Ray, limit: f32, sees: Sees) -> Option<Found<'_>> {
+        let mut query = Query::<true> { geometry: self, ray, sees, found: None };
         match self.bvh.intersect(ray, limit, &mut query)? {
             Hit::Triangle(hit) => {
                 Some(Found { instance: None, distance: hit.distance, spot: Spot::Triangle(self, hit) })
@@ -159,9 +172,17 @@ impl<'a> Found<'a> {
     }
 }
 
+/// Whether a query meets the invisible boundaries of media too.
+#[derive(Clone, Copy, PartialEq)]
+enum Sees {
+    All,
+    Visible,
+}
+
 struct Query<'a, 'r, const NEAREST: bool> {
     geometry: &'a Geometry,
     ray: &'r Ray,
+    sees: Sees,
     found: Option<Found<'a>>,
 }
 
@@ -171,12 +192,22 @@ fn mask_number(ray: &Ray, surface: u64) -> f32 {
     unit_float(hash(bits(ray.origin) ^ surface, bits(ray.direction)) as u32)
 }
 
+impl<const NEAREST: bool> Query<'_, '_, NEAREST> {
+    /// Whether a part stops the ray. `spot` gives a name for the surface, and the point at which its mask is read.
+    #[inline]
+    fn is_stopped_by(&self, part: &Part, spot: impl FnOnce() -> (u64, TexturePoint)) -> bool {
+        let passes_mask = |(surface, at)| mask_number(self.ray, surface) >= part.material.opacity(&at);
+        let is_unseen = self.sees == Sees::Visible && part.material.is_invisible();
+        !(is_unseen || (part.material.is_masked() && passes_mask(spot())))
+    }
+}
+
 impl<const NEAREST: bool> Visitor for Query<'_, '_, NEAREST> {
     #[inline(never)]
     fn stops_at(&mut self, id: u32, weights: Vec2) -> bool {
         let (part, triangle) = self.geometry.owner(id);
         let Form::Mesh(mesh) = &part.form else { return true };
-        mask_number(self.ray, id.into()) < part.material.opacity(&part.texture_on(mesh, triangle, weights))
+        self.is_stopped_by(part, || (id.into(), part.texture_on(mesh, triangle, weights)))
     }
 
     #[inline(never)]
@@ -186,16 +217,16 @@ impl<const NEAREST: bool> Visitor for Query<'_, '_, NEAREST> {
                 let part = &self.geometry.parts[*part];
                 let Form::Quadric(quadric) = &part.form else { return None };
                 let stops_at = |local: DVec3| {
-                    !part.material.is_masked()
-                        || mask_number(self.ray, hash(other.into(), local.element_sum().to_bits()))
-                            < part.material.opacity(&part.on_quadric(quadric, local).1.texture)
+                    let surface = || hash(other.into(), local.element_sum().to_bits());
+                    self.is_stopped_by(part, || (surface(), part.on_quadric(quadric, local).1.texture))
                 };
                 let (distance, local) = quadric.intersect(self.ray, limit, stops_at)?;
                 Found { instance: None, distance, spot: Spot::Quadric(part, local) }
             }
-            Other::Instance(instance) if NEAREST => {
-                Found { instance: Some(instance), ..instance.geometry.find(&instance.local_ray(self.ray), limit)? }
-            }
+            Other::Instance(instance) if NEAREST => Found {
+                instance: Some(instance),
+                ..instance.geometry.find(&instance.local_ray(self.ray), limit, self.sees)?
+            },
             Other::Instance(instance) => {
                 return instance.geometry.is_blocked(&instance.local_ray(self.ray), limit).then_some(0.0);
             }

@@ -48,7 +48,21 @@ impl Scene {
     /// The first surface along a ray. A mask lets it through at random.
     #[inline]
     pub fn intersect(&self, ray: &Ray) -> Option<Surface<'_>> {
-        self.geometry.intersect(ray, f32::INFINITY)
+        self.intersect_within(ray, f32::INFINITY)
+    }
+
+    #[inline]
+    fn intersect_within(&self, ray: &Ray, limit: f32) -> Option<Surface<'_>> {
+        let mut surface = self.geometry.intersect(ray, limit);
+        if self.has_invisible
+            && let Some(boundary) = &mut surface
+            && boundary.part.material.is_invisible()
+            && boundary.part.emission.is_none()
+            && let Some(flush) = self.geometry.flush_with(boundary, ray, limit)
+        {
+            *boundary = flush;
+        }
+        surface
     }
 
     /// As [`Lights::sample`], with textures looked up.
@@ -101,7 +115,7 @@ impl Scene {
         }
         let mut transmittance = Rgb::ONE;
         loop {
-            let surface = self.geometry.intersect(&ray, limit);
+            let surface = self.intersect_within(&ray, limit);
             if let Some(medium) = medium {
                 transmittance *= self.media[medium].transmittance(surface.as_ref().map_or(limit, |hit| hit.distance));
             }

@@ -9,6 +9,10 @@ use crate::math::{Bounds, Vector};
 use crate::shape::{Quadric, QuadricKind, SurfacePoint, flat_margin};
 use crate::texture::TexturePoint;
 
+/// A hit stays about this many margins from its triangle's edges. Nearer to a sharp one, the step off the surface would
+/// cross the neighbour, and let light into a closed mesh.
+const EDGE_MARGINS: f32 = 8.0;
+
 /// An object, ready to be hit.
 pub struct Part {
     pub name: String,
@@ -59,6 +63,12 @@ impl Part {
         }
     }
 
+    /// Whether any ray may pass through unchanged.
+    #[inline]
+    pub(super) fn is_see_through(&self) -> bool {
+        self.material.is_masked() || self.material.is_invisible()
+    }
+
     pub(super) fn triangle_count(&self) -> usize {
         if let Form::Mesh(placed) = &self.form { placed.mesh.triangles.len() } else { 0 }
     }
@@ -86,14 +96,13 @@ impl Part {
         weights: Vec2,
     ) -> (SurfacePoint, ShadingPoint) {
         let (normal, shading_normal) = placed.normals(triangle, corners, weights);
-        let margin = flat_margin(normal, &Bounds { min: a.min(b).min(c), max: a.max(b).max(c) });
+        let bounds = Bounds { min: a.min(b).min(c), max: a.max(b).max(c) };
+        let margin = flat_margin(normal, &bounds);
+        let position = blend(corners, inset(weights, EDGE_MARGINS * margin, (bounds.max - bounds.min).max_element()));
         let [dp_du, dp_dv] =
             if self.material.needs_tangents() { placed.tangents(triangle, corners) } else { [Vector::ZERO; 2] };
         let texture = self.texture_on(placed, triangle, weights);
-        (
-            SurfacePoint { position: blend(corners, weights), normal, margin },
-            ShadingPoint { normal: shading_normal, dp_du, dp_dv, texture },
-        )
+        (SurfacePoint { position, normal, margin }, ShadingPoint { normal: shading_normal, dp_du, dp_dv, texture })
     }
 
     #[inline]
@@ -107,7 +116,7 @@ impl Part {
 
     pub(super) fn triangle(&self, triangle: u32) -> Triangle {
         let Form::Mesh(placed) = &self.form else { unreachable!("only meshes have triangles") };
-        Triangle { corners: placed.corners(triangle), masked: self.material.is_masked() }
+        Triangle { corners: placed.corners(triangle), masked: self.is_see_through() }
     }
 }
 
@@ -152,6 +161,18 @@ impl PlacedMesh {
         let tangents = [v.y * (b - a) - u.y * (c - a), u.x * (c - a) - v.x * (b - a)].map(|t| t / u.perp_dot(v));
         if (tangents[0] + tangents[1]).is_finite() { tangents } else { [b - a, c - a] }
     }
+}
+
+/// Raises any of a triangle's three weights that is below `distance / size`.
+#[inline]
+fn inset(weights: Vec2, distance: f32, size: f32) -> Vec2 {
+    let all = weights.extend(1.0 - weights.x - weights.y);
+    if all.min_element() * size >= distance {
+        return weights;
+    }
+    std::hint::cold_path();
+    let raised = all.max(Vec3::splat((distance / size).min(1.0 / 3.0)));
+    raised.truncate() / raised.element_sum()
 }
 
 /// Interpolates from the first corner, so that a coordinate that all three share stays exact.

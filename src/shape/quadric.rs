@@ -23,7 +23,7 @@ pub struct Quadric {
     to_local: DAffine3,
     /// 1, or -1 with front and back swapped.
     side: f64,
-    /// Of a sphere that is still round.
+    /// Of a sphere that is still round, and whose near side is all that need be sampled.
     radius: Option<f32>,
 }
 
@@ -34,6 +34,11 @@ impl Quadric {
         let is_round = (metric / metric.x_axis.x).abs_diff_eq(glam::DMat3::IDENTITY, 1e-5);
         let radius = (kind == QuadricKind::Sphere && is_round).then_some(metric.x_axis.x.sqrt() as f32);
         Self { kind, to_world, to_local: to_world.inverse(), side: if flip_normals { -1.0 } else { 1.0 }, radius }
+    }
+
+    /// The shape as a lamp whose far side may shine through the near one, and so must be drawn too.
+    pub fn see_through(&self, two_sided: bool) -> Self {
+        Self { radius: self.radius.filter(|_| !two_sided && self.side > 0.0), ..*self }
     }
 
     pub fn bounds(&self) -> Bounds {
@@ -164,7 +169,7 @@ impl Quadric {
     #[inline]
     pub fn pdf(&self, from: Vector, point: &SurfacePoint) -> f32 {
         match self.cone(from) {
-            // The far side shows through a mask, but is never drawn.
+            // The far side is never drawn.
             Some(_) if point.normal.dot(from - point.position) * (self.side as f32) < 0.0 => 0.0,
             Some((_, _, height)) => 1.0 / (TAU * height),
             None => point.solid_angle_pdf(self.area_pdf(self.local_position(point.position)), from),
