@@ -102,3 +102,51 @@ impl Phase {
         Frame::around(self.forward).to_world(warp::below_pole(drop.min(2.0), u.y))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sampling::chi_square::{SIGNIFICANCE, assert_fits, p_value, p_value_on_square};
+
+    /// Tests the distances below `length`, and the chance of a longer one.
+    fn fits(length: f32, sample: impl Fn(Vec2) -> f32, pdf: impl Fn(f32) -> f32) -> bool {
+        let place = |spread, u| Some(Vec2::new(sample(u) / length, spread)).filter(|at| at.x <= 1.0);
+        p_value_on_square(place, |at| length * pdf(length * at.x)) > SIGNIFICANCE
+    }
+
+    #[test]
+    fn free_flights_follow_their_density() {
+        let medium = Medium { absorption: Rgb::splat(0.2), scattering: Rgb::new(3.0, 0.0, 0.5), anisotropy: 0.0 };
+        let flights =
+            [Rgb::ONE, Rgb::new(0.1, 0.5, 2.0), Rgb::X].map(|throughput| FreeFlight::new(&medium, throughput));
+        for flight in flights {
+            assert!(fits(2.0, |u| flight.sample(u), |t| flight.pdf(t)), "{flight:?}");
+            let stopped: f32 = (0..1000).map(|i| 2e-3 * flight.pdf(2e-3 * (i as f32 + 0.5))).sum();
+            assert!((stopped + flight.survival(2.0) - 1.0).abs() < 1e-4, "{flight:?}");
+        }
+        assert!(!fits(2.0, |u| flights[0].sample(u), |t| flights[1].pdf(t)), "the wrong chances would show");
+    }
+
+    #[test]
+    fn equiangular_distances_follow_their_density() {
+        let about = |lamp: [f32; 3], length| {
+            Equiangular::new(&Ray { origin: Vector::ZERO, direction: Vector::X }, length, lamp.into()).unwrap()
+        };
+        for lamp in [[1.0, 0.1, 0.0], [-1.0, 0.0, 0.3], [9.0, 2.0, 0.0], [1.0, 500.0, 0.0]] {
+            for angles in [about(lamp, 4.0), about(lamp, f32::INFINITY)] {
+                assert!(fits(4.0, |u| angles.sample(u.x), |t| angles.pdf(t)), "{angles:?}");
+            }
+        }
+        let [near, far] = [1.0, 1.1].map(|gap| about([1.0, gap, 0.0], 4.0));
+        assert!(!fits(4.0, |u| near.sample(u.x), |t| 1.03 * far.pdf(t)), "the wrong gap would show");
+    }
+
+    #[test]
+    fn the_phase_function_is_its_density() {
+        let phase = |anisotropy| Phase { forward: Vector::new(0.6, 0.0, -0.8), anisotropy };
+        for phase in [-0.9, -0.3, 0.0, 1e-5, 0.5, 0.9].map(phase) {
+            assert_fits("phase", |_, u| Some(phase.sample(u)), |wi| phase.pdf(wi));
+        }
+        assert!(p_value(|_, u| Some(phase(0.05).sample(u)), |wi| phase(-0.05).pdf(wi)) < SIGNIFICANCE, "sign");
+    }
+}

@@ -8,6 +8,8 @@ mod distant;
 mod environment;
 mod lamp;
 mod regions;
+#[cfg(test)]
+mod tests;
 mod tree;
 
 use glam::Vec2;

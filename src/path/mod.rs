@@ -194,3 +194,6 @@ fn round_at_random(expected: f32, u: f32) -> u32 {
     let whole = expected as i32;
     (whole + i32::from(u < expected - whole as f32)) as u32
 }
+
+#[cfg(test)]
+mod tests;

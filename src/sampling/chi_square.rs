@@ -56,6 +56,21 @@ pub(crate) fn p_value(sample: impl Fn(f32, Vec2) -> Option<Vector>, pdf: impl Fn
     if statistic.is_finite() { ChiSquared::new(terms.len() as f64 - 1.0).unwrap().sf(statistic) } else { 0.0 }
 }
 
+/// The same test for points of the unit square, which is laid over the cells. Its `pdf` may jump at sixteenths.
+pub(crate) fn p_value_on_square(sample: impl Fn(f32, Vec2) -> Option<Vec2>, pdf: impl Fn(Vec2) -> f32) -> f64 {
+    use std::f32::consts::{PI, TAU};
+    let direction = |at: Vec2| {
+        assert!((at - 0.5).abs().max_element() < 0.501, "{at} is outside the square");
+        let at = at.clamp(Vec2::splat(1e-6), Vec2::splat(1.0 - 1e-6));
+        Vector::from((Vec2::from_angle(TAU * at.y) * (PI * at.x).sin(), (PI * at.x).cos()))
+    };
+    let density = |w: Vector| {
+        let radius = w.truncate().length();
+        pdf(Vec2::new(radius.atan2(w.z) / PI, (w.y.atan2(w.x) / TAU).rem_euclid(1.0))) / (PI * TAU * radius)
+    };
+    p_value(|choice, u| sample(choice, u).map(direction), density)
+}
+
 /// The same uniform numbers on every call: one to choose with, and a point of the unit square.
 pub(crate) fn random_numbers(count: usize) -> impl Iterator<Item = (f32, Vec2)> {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);

@@ -53,3 +53,28 @@ pub fn triangle(u: Vec2) -> Vec2 {
     let root = u.x.sqrt();
     Vec2::new(root * (1.0 - u.y), root * u.y)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sampling::chi_square::{SIGNIFICANCE, assert_fits, p_value_on_square};
+
+    #[test]
+    fn caps_are_uniform() {
+        for height in [1.0 - (PI / 8.0).cos(), 1.0, 2.0] {
+            let pdf = |w: Vector| f32::from(1.0 - w.z < height) / (2.0 * PI * height);
+            assert_fits("cap", |_, u| Some(spherical_cap(u, height)), pdf);
+        }
+    }
+
+    /// In both charts, area grows in proportion to the first coordinate.
+    #[test]
+    fn disks_and_triangles_are_uniform() {
+        let polar = |p: Vec2| Vec2::new(p.length(), 0.5 + p.to_angle() / (2.0 * PI));
+        let fan = |p: Vec2| Vec2::new(p.x + p.y, p.y / (p.x + p.y));
+        let fits =
+            |warp: &dyn Fn(Vec2) -> Vec2| p_value_on_square(|_, u| Some(warp(u)), |at| 2.0 * at.x) > SIGNIFICANCE;
+        assert!(fits(&|u| polar(disk(u))) && fits(&|u| fan(triangle(u))));
+        assert!(!fits(&|u| polar(u.x * Vec2::from_angle(2.0 * PI * u.y))), "a missing square root would show");
+    }
+}

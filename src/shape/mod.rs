@@ -3,6 +3,8 @@
 mod patch;
 mod quadric;
 mod spherical;
+#[cfg(test)]
+mod tests;
 
 use glam::Vec2;
 pub use patch::Patch;

@@ -1,0 +1,106 @@
+use std::f32::consts::PI;
+use std::sync::Arc;
+
+use glam::Mat3A;
+
+use super::*;
+use crate::description::{Image, Texels};
+use crate::sampling::chi_square::{SIGNIFICANCE, assert_fits, p_value, p_value_on_square, random_numbers};
+use crate::shape::Patch;
+
+/// 256 two-sided or upturned triangles of uneven power, one of them dark, and a sky that takes half the samples.
+fn lamps() -> Lights {
+    let lamp = |(i, (height, place)): (usize, (f32, Vec2))| {
+        let corner = Vector::new(place.x, place.y, height);
+        let patch = Patch::triangle([Vector::ZERO, Vector::X, Vector::Y].map(|edge| corner + 0.1 * edge), Vector::Z);
+        let radiance = Rgb::splat(if i == 40 { 0.0 } else { 1.0 + (i % 7) as f32 });
+        Lamp::Area(AreaLamp { shape: LampShape::Patch(patch.unwrap()), radiance, two_sided: i % 3 == 0 })
+    };
+    let sky = Light::Environment { map: None, scale: Rgb::ONE, to_world: Mat3A::IDENTITY };
+    Lights::new(random_numbers(256).enumerate().map(lamp).collect(), &[sky])
+}
+
+/// Tests the choice of lamps at `from` against the chances that [`Lights::lamp_pdf`] claims at `claimed_from`.
+fn p_value_of_choice(from: Vector, claimed_from: Vector) -> f64 {
+    let lights = lamps();
+    let chance = |(lamp, index): (&Lamp, u32)| {
+        let Lamp::Area(AreaLamp { shape: LampShape::Patch(patch), two_sided, .. }) = lamp else { unreachable!() };
+        let (point, pdf) = patch.sample(claimed_from, Vec2::splat(0.5));
+        f32::from(*two_sided || patch.faces(from)) * lights.lamp_pdf(lights.by_power(), claimed_from, index, &point)
+            / pdf
+    };
+    let chances: Vec<f32> = lights.lamps().iter().zip(0..).map(chance).collect();
+    let sample = |choice: f32, u: Vec2| {
+        let sample = lights.sample(lights.by_power(), from, choice.into(), u).1?;
+        let (lamp, pdf) = (sample.lamp?, lights.lamp_pdf(lights.by_power(), from, sample.lamp?, &sample.end?));
+        assert!((pdf / sample.pdf - 1.0).abs() < 1e-4, "lamp {lamp} has two densities");
+        Some((Vec2::new((lamp % 16) as f32, (lamp / 16) as f32) + 0.999 * u) / 16.0)
+    };
+    p_value_on_square(sample, |at| 256.0 * chances[(16.0 * at.x) as usize + 16 * (16.0 * at.y) as usize])
+}
+
+#[test]
+fn lamps_are_chosen_with_the_chances_that_they_claim() {
+    let [among, above, far] = [[0.3, 0.6, 0.7], [0.9, 0.1, 1.1], [50.0, 0.0, 80.0]].map(Vector::from);
+    for from in [among, above, far] {
+        assert!(p_value_of_choice(from, from) > SIGNIFICANCE, "from {from}");
+    }
+    assert!(p_value_of_choice(among, far) < SIGNIFICANCE, "the chances at another point would show");
+}
+
+/// A sun of black, bright and dim texels. Its pole is `z`, so that the edges of its tiles are those of the test's cells.
+fn map(turn: Mat3A) -> Light {
+    let texel = |(i, (value, _)): (usize, (f32, _))| [if i == 150 { 300.0 } else { (3.0 * value - 1.0).max(0.0) }; 4];
+    let texels = Texels::Floats(random_numbers(32 * 16).enumerate().map(texel).collect());
+    let to_world = turn * Mat3A::from_cols(Vector::X, Vector::Z, Vector::NEG_Y);
+    Light::Environment { map: Some(Arc::new(Image { width: 32, height: 16, texels })), scale: Rgb::ONE, to_world }
+}
+
+fn disc(towards: Vector, angular_radius: f32) -> Light {
+    Light::Distant { towards, irradiance: Rgb::splat(5.0), angular_radius }
+}
+
+#[test]
+fn far_lights_follow_their_density() {
+    let sky = Light::Environment { map: None, scale: Rgb::ONE, to_world: Mat3A::IDENTITY };
+    let (map, discs) = (map(Mat3A::IDENTITY), [disc(Vector::Z, PI / 8.0), disc(Vector::NEG_Z, PI / 2.0)]);
+    for far in [vec![map.clone()], discs.to_vec(), vec![sky, discs[0].clone(), map]] {
+        let lights = &Lights::new(vec![], &far);
+        let sample =
+            |groups| move |choice: f32, u| Some(lights.sample(groups, Vector::ZERO, choice.into(), u).1?.direction);
+        let pdf = |groups| {
+            move |direction| {
+                let mut sum = 0.0;
+                lights.for_each_far(groups, direction, |_, pdf| sum += pdf);
+                sum
+            }
+        };
+        for groups in [lights.by_power(), lights.compensated()] {
+            assert_fits("far lights", sample(groups), pdf(groups));
+        }
+        let mixed_up = p_value(sample(lights.compensated()), pdf(lights.by_power()));
+        assert_eq!(mixed_up < SIGNIFICANCE, !lights.environments.is_empty(), "the wrong table would show");
+    }
+}
+
+#[test]
+fn a_far_sample_is_found_again_by_its_direction() {
+    let towards = Vector::new(0.6, 0.0, 0.8);
+    for far in [
+        map(Mat3A::from_rotation_x(1.0) * Mat3A::from_diagonal([-1.0, 1.0, 1.0].into())),
+        disc(towards, 0.0047),
+        disc(towards, 6e-4),
+    ] {
+        let lights = Lights::new(vec![], &[far]);
+        let is_lost = |&(choice, u): &(f32, Vec2)| {
+            let (sample, mut found) =
+                (lights.sample(lights.by_power(), Vector::ZERO, choice.into(), u).1.unwrap(), false);
+            lights.for_each_far(lights.by_power(), sample.direction, |radiance, pdf| {
+                found = (pdf / sample.pdf - 1.0).abs() < 1e-4 && radiance.abs_diff_eq(sample.radiance, 0.01);
+            });
+            !found
+        };
+        // Rounding carries a few over an edge.
+        assert!(random_numbers(20_000).filter(is_lost).count() < 10);
+    }
+}
