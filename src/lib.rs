@@ -10,6 +10,7 @@
 //! - Texture coordinates start at an image's top left corner, and `v` grows downwards.
 
 pub mod accel;
+pub mod aov;
 pub mod bsdf;
 pub mod camera;
 pub mod cli;
@@ -17,6 +18,7 @@ pub mod compare;
 pub mod description;
 pub mod film;
 pub mod import;
+pub mod job;
 pub mod light;
 pub mod math;
 pub mod medium;

@@ -4,9 +4,9 @@ use std::io::Write;
 use std::process::ExitCode;
 use std::sync::Once;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{HumanDuration, ProgressBar, ProgressState, ProgressStyle};
 use serde::Serialize;
 
 pub struct Console {
@@ -57,26 +57,42 @@ impl Console {
         &INTERRUPTED
     }
 
+    pub fn is_interrupted(&self) -> bool {
+        INTERRUPTED.load(Ordering::Relaxed)
+    }
+
     /// Success, or 130 after an interrupt.
     pub fn exit_code(&self) -> ExitCode {
-        if INTERRUPTED.load(Ordering::Relaxed) { ExitCode::from(130) } else { ExitCode::SUCCESS }
+        if self.is_interrupted() { ExitCode::from(130) } else { ExitCode::SUCCESS }
     }
 
     /// A bar that is full after `samples` samples in all, or at the deadline. It shows only on a terminal.
     pub fn progress(&self, label: &str, samples: Option<u64>, deadline: Option<Instant>) -> Progress {
         let bar = if self.quiet { ProgressBar::hidden() } else { ProgressBar::new(Progress::STEPS) };
-        if let Ok(style) = ProgressStyle::with_template("{prefix:.bold} {wide_bar} {percent:>3}%  {eta} left  {msg}") {
-            bar.set_style(style);
+        // The bar's own estimate of the time left goes wrong when the goal is revised.
+        let left = |state: &ProgressState, text: &mut dyn std::fmt::Write| {
+            let seconds = state.elapsed().as_secs_f64() * (1.0 / f64::from(state.fraction()) - 1.0);
+            _ = text.write_str(&time_left(seconds));
+        };
+        if let Ok(style) = ProgressStyle::with_template("{prefix:.bold} {wide_bar} {percent:>3}%  {left}  {msg}") {
+            bar.set_style(style.with_key("left", left));
         }
         bar.set_prefix(label.to_owned());
-        Progress { bar, started: Instant::now(), samples, deadline, done: AtomicU64::new(0) }
+        let goal = AtomicU64::new(samples.unwrap_or(u64::MAX));
+        Progress { bar, started: Instant::now(), goal, deadline, done: AtomicU64::new(0) }
     }
+}
+
+/// Such as `3 minutes left`, or nothing if it is not known yet.
+pub fn time_left(seconds: f64) -> String {
+    let left = Duration::try_from_secs_f64(seconds).ok().filter(|_| seconds < 1e9);
+    left.map_or_else(String::new, |left| format!("{} left", HumanDuration(left)))
 }
 
 pub struct Progress {
     bar: ProgressBar,
     started: Instant,
-    samples: Option<u64>,
+    goal: AtomicU64,
     deadline: Option<Instant>,
     done: AtomicU64,
 }
@@ -90,9 +106,35 @@ impl Progress {
         if done >> 14 == (done - samples) >> 14 {
             return;
         }
-        let by_samples = self.samples.map_or(0.0, |all| done as f64 / all as f64);
+        self.bar.set_position((self.fraction() * Self::STEPS as f64) as u64);
+    }
+
+    /// How much of the work is done, from 0 to 1.
+    pub fn fraction(&self) -> f64 {
+        let by_samples = self.done.load(Ordering::Relaxed) as f64 / self.goal.load(Ordering::Relaxed) as f64;
         let by_time = self.deadline.map_or(0.0, |end| self.started.elapsed().div_duration_f64(end - self.started));
-        self.bar.set_position((by_samples.max(by_time).min(1.0) * Self::STEPS as f64) as u64);
+        by_samples.max(by_time).min(1.0)
+    }
+
+    /// At the pace so far.
+    pub fn seconds_left(&self) -> f64 {
+        self.started.elapsed().as_secs_f64() * (1.0 / self.fraction().max(1e-9) - 1.0)
+    }
+
+    /// Revises the number of samples at which the bar is full, and shows a note beside it.
+    pub fn revise(&self, samples: u64, note: String) {
+        self.goal.store(samples, Ordering::Relaxed);
+        self.bar.set_message(note);
+    }
+
+    /// Whether the bar is not shown, as in a log file.
+    pub fn is_hidden(&self) -> bool {
+        self.bar.is_hidden()
+    }
+
+    /// Prints without garbling the bar.
+    pub fn suspend<T>(&self, print: impl FnOnce() -> T) -> T {
+        self.bar.suspend(print)
     }
 }
 

@@ -5,7 +5,11 @@ mod compare;
 mod console;
 mod diff;
 mod info;
+mod merge;
 mod render;
+mod session;
+mod slurm;
+mod stored;
 
 use std::process::ExitCode;
 use std::time::Instant;
@@ -49,6 +53,9 @@ enum Command {
     /// Tell whether two renders are the same image, up to noise
     Diff(diff::Arguments),
 
+    /// Pool shards, or renders with different seeds, into one render
+    Merge(merge::Arguments),
+
     /// Say what a scene holds, and what was approximated or ignored
     Info(info::Arguments),
 }
@@ -73,6 +80,7 @@ fn run(command: Command, console: &console::Console) -> Result<ExitCode> {
         Command::Compare(arguments) => compare::run(arguments, console),
         Command::Diff(arguments) => Ok(diff::run(arguments, console)),
 
+        Command::Merge(arguments) => merge::run(arguments, console),
         Command::Info(arguments) => info::run(arguments, console),
     }
 }

@@ -4,20 +4,27 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow, ensure};
 
-use super::arguments::{SamplingArguments, SceneArguments, output_folder};
+use super::arguments::{SamplingArguments, SceneArguments, output_folder, parse_duration, parse_list};
 use super::console::Console;
-use crate::output::draw::number;
-use crate::output::{self, Style, Summary};
+use super::session::{Saving, Session};
+use super::{slurm, stored};
+use crate::description::Description;
+use crate::film::Window;
+use crate::job::{Part, Recipe, Shard, Target};
+use crate::output::{Folder, Record, Style, Summary};
 use crate::path::Strategy;
-use crate::render::{Budget, Render};
+use crate::render::Render;
+use crate::scene::Scene;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   mistrace render veach-mis
   mistrace render room.xml --time 30s --size 1920x1080
-  mistrace render cornell-box --strategy power:exponent=3 --spp 256")]
+  mistrace render cornell-box --strategy power:exponent=3 --spp 256
+  mistrace render room.xml --error 1% --resume
+  mistrace render room.xml --spp 65536 --slurm 16 --wait -- --partition=cpu --cpus-per-task=32")]
 pub struct Arguments {
     /// Where the files go [default: renders/NAME]
     #[arg(short, long, value_name = "DIR")]
@@ -28,47 +35,166 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME", default_value_t)]
     strategy: Strategy,
 
+    /// Render only this rectangle of the picture: its top left pixel and its size
+    #[arg(long, value_name = "X,Y,WxH", value_parser = parse_crop)]
+    crop: Option<Window>,
+
+    /// Add albedo, normal and depth layers to render.exr, for denoisers and compositing
+    #[arg(long)]
+    aovs: bool,
+
     #[command(flatten)]
     scene: SceneArguments,
 
     #[command(flatten)]
     sampling: SamplingArguments,
 
+    /// Render until the estimated relative RMS error is this low, such as 2%
+    #[arg(long, value_name = "PERCENT", value_parser = parse_error, help_heading = "Sampling")]
+    error: Option<f64>,
+
+    /// Continue the render in the output folder, or start it if there is none
+    #[arg(long, help_heading = "Long renders")]
+    resume: bool,
+
+    /// Replace the render in the output folder, even a long one that would otherwise be set aside
+    #[arg(long, conflicts_with = "resume", help_heading = "Long renders")]
+    pub overwrite: bool,
+
+    /// How often to save the checkpoint and the outputs [default: as often as 1% of the time allows]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration, help_heading = "Long renders")]
+    save_every: Option<Duration>,
+
+    /// Render one share of the samples, for `mistrace merge`; I counts from 0
+    #[arg(long, value_name = "I/N", conflicts_with = "slurm", help_heading = "Long renders")]
+    shard: Option<Shard>,
+
     #[command(flatten)]
-    style: Style,
+    pub slurm: slurm::Arguments,
+
+    #[command(flatten)]
+    pub style: Style,
+}
+
+/// The render that the arguments ask for.
+pub struct Request<'a> {
+    pub arguments: &'a Arguments,
+    description: Description,
+    pub recipe: Recipe,
+    /// Of the whole render, before it is shared out.
+    pub target: Target,
+    pub folder: PathBuf,
 }
 
 pub fn run(arguments: Arguments, console: &Console) -> Result<ExitCode> {
     arguments.style.load_font()?;
-    let (description, scene) = arguments.scene.load(console)?;
-    let folder = output_folder(arguments.output.as_ref(), &description.name);
-    output::check_writable(&folder)?;
-
-    let mut render = Render::new(&scene, arguments.sampling.settings(&scene, arguments.strategy));
-    let pixels = render.film.window.area();
-    let samples = arguments.sampling.samples(&description);
-    let deadline = arguments.sampling.time.map(|time| console.started + time.saturating_sub(time_to_write(pixels)));
-    let progress = console.progress(&description.name, samples.map(|spp| u64::from(spp) * pixels as u64), deadline);
-    let stop = Some(console.catch_interrupts());
-    render.run(&Budget { samples, deadline, stop, progress: Some(&|samples| progress.add(samples)) });
-    drop(progress);
-
-    let layers = render.layers();
-    let seconds = console.started.elapsed().as_secs_f64();
-    let summary = Summary::of(&description.name, &render, &layers, seconds, &description.warnings);
-    console.warn(&summary.warnings[description.warnings.len()..]);
-    output::write_render(&folder, &layers, &summary, &arguments.style)?;
-    console.remark(format_args!(
-        "{} samples a pixel in {seconds:.1} s, relMSE {}: {}",
-        number(summary.spp),
-        number(summary.rel_mse),
-        folder.join("sheet.png").display()
-    ));
-    console.summary(&summary)?;
-    Ok(console.exit_code())
+    let request = Request::new(&arguments)?;
+    console.warn(&request.description.warnings);
+    if let Some(count) = arguments.slurm.slurm {
+        return slurm::run(request, count, console);
+    }
+    let folder = match arguments.shard {
+        Some(shard) if arguments.output.is_none() => request.folder_of(shard),
+        _ => request.folder.clone(),
+    };
+    request.render(Folder::claim(&folder)?, arguments.shard, arguments.resume, console)
 }
 
-/// About how long developing and writing a render takes.
-fn time_to_write(pixels: usize) -> Duration {
-    Duration::from_secs_f64(0.02 + 5e-7 * pixels as f64 / rayon::current_num_threads().min(4) as f64)
+impl<'a> Request<'a> {
+    fn new(arguments: &'a Arguments) -> Result<Self> {
+        let Arguments { scene, sampling, strategy, crop, error, .. } = arguments;
+        let description = scene.describe()?;
+        let strategy = Strategy { sampler: sampling.sampler.unwrap_or(strategy.sampler), ..*strategy };
+        let recipe = stored::recipe(scene, &description, strategy, *crop);
+        let (Window { x, y, width, height }, [across, down]) = (recipe.window(), recipe.size);
+        let fits = x.saturating_add(width) <= across && y.saturating_add(height) <= down;
+        ensure!(fits, "the crop {x},{y},{width}x{height} does not lie within the picture's {across}x{down} pixels");
+        let spp = if error.is_some() { sampling.spp } else { sampling.samples(&description) };
+        let target = Target { spp, seconds: sampling.time.map(|time| time.as_secs_f64()), error: *error };
+        let folder = output_folder(arguments.output.as_ref(), &description.name);
+        Ok(Self { arguments, description, recipe, target, folder })
+    }
+
+    /// The folder that holds those of `count` shards.
+    pub fn shards_folder(&self, count: u32) -> PathBuf {
+        self.folder.join(format!("shards-{count}"))
+    }
+
+    pub fn folder_of(&self, shard: Shard) -> PathBuf {
+        self.shards_folder(shard.count).join(shard.index.to_string())
+    }
+
+    pub fn part(&self, shard: Option<Shard>) -> Part {
+        Part { seed: self.arguments.sampling.seed, shard }
+    }
+
+    pub fn target_of(&self, shard: Option<Shard>) -> Result<Target> {
+        shard.map_or(Ok(self.target), |shard| shard.share(self.target).map_err(|message| anyhow!(message)))
+    }
+
+    /// Renders the whole, or one shard of it, in this process.
+    pub fn render(self, folder: Folder, shard: Option<Shard>, resumes: bool, console: &Console) -> Result<ExitCode> {
+        let (arguments, part) = (self.arguments, self.part(shard));
+        let checkpoint = if resumes { stored::open_to_resume(&folder.path, &self.recipe, part)? } else { None };
+        let earlier = checkpoint.as_ref().map(|checkpoint| checkpoint.record().clone());
+        let names_target = arguments.sampling.spp.is_some() || self.target.seconds.or(self.target.error).is_some();
+        let target = match &earlier {
+            Some(earlier) if !names_target => earlier.target,
+            _ => self.target_of(shard)?,
+        };
+        let scene = Scene::new(&self.description)?;
+        let settings = stored::settings(&scene, &self.recipe, part)?;
+        let mut record = Record {
+            parts: vec![part],
+            target,
+            has_aovs: arguments.aovs || earlier.as_ref().is_some_and(|earlier| earlier.has_aovs),
+            command: stored::command(),
+            scene_path: stored::lasting_path(&arguments.scene.scene),
+            environment_path: arguments.scene.environment.as_deref().map(stored::lasting_path),
+            recipe: self.recipe,
+            ..Record::default()
+        };
+        let render = match checkpoint {
+            Some(checkpoint) if checkpoint.has_film() => {
+                record.seconds = checkpoint.record().seconds;
+                let (film, _progress) = checkpoint.load()?;
+
+                let mut render = Render::new(&scene, settings);
+                render.film = film;
+                render
+            }
+            _ => Render::new(&scene, settings),
+        };
+        record.summary = Summary::begin(&self.description.name, &render, &self.description.warnings);
+        console.warn(&record.summary.warnings[self.description.warnings.len()..]);
+        drop(self.description);
+
+        // A shard that is requeued, or a render that keeps its target, has only the rest of its time.
+        let spent = if shard.is_some() || !names_target { record.seconds } else { 0.0 };
+        let end = target.seconds.map(|time| console.started + Duration::from_secs_f64((time - spent).clamp(0.0, 1e9)));
+        let replaces = earlier.is_some() || arguments.overwrite;
+        let saving = Saving { folder, style: &arguments.style, every: arguments.save_every, replaces };
+        let mut session = Session::new(render, record, saving, console);
+        match earlier {
+            Some(earlier) => session.take_up(&earlier),
+            None if resumes => console.remark("there is nothing to resume, so the render starts from the beginning"),
+            None => {}
+        }
+        session.run(end)?;
+        Ok(console.exit_code())
+    }
+}
+
+fn parse_crop(text: &str) -> Result<Window, String> {
+    let crop = parse_list(text, &[',', 'x', 'X', '×']).map(|[x, y, width, height]| Window { x, y, width, height });
+    Ok(crop.filter(|crop| crop.area() > 0).ok_or("write the top left pixel and the size, as in 100,50,64x48")?)
+}
+
+/// A bare number from 1 up is refused, since `2` could mean 2% or 200%.
+fn parse_error(text: &str) -> Result<f64, String> {
+    let (number, whole) = text.trim().strip_suffix('%').map_or((text, 1.0), |number| (number, 100.0));
+    let error = number.trim().parse::<f64>().ok().map(|number| number / whole);
+    Ok(error
+        .filter(|&error| error > 0.0 && error < 1.0)
+        .ok_or("write an error between 0 and 100%, as in 2% or 0.02")?)
 }

@@ -5,8 +5,8 @@ use serde_json::json;
 use super::Summary;
 use super::draw::percent;
 use crate::description::Filter;
-use crate::film::{Layers, Status};
-use crate::path::{BSDF, Estimator, LIGHT};
+use crate::film::{Film, Layers, Status};
+use crate::path::{BSDF, Estimator, LIGHT, Strategy};
 use crate::render::Render;
 use crate::stats::mis::Heuristic;
 
@@ -16,6 +16,11 @@ const MANY_HEAVY: f64 = 0.05;
 impl Summary {
     /// The summary of a render, with its own warnings after the scene's.
     pub fn of(name: &str, render: &Render, layers: &Layers, seconds: f64, scene_warnings: &[String]) -> Self {
+        Self::begin(name, render, scene_warnings).measured(&render.film, layers, seconds)
+    }
+
+    /// The part of a summary that does not depend on the samples.
+    pub fn begin(name: &str, render: &Render, scene_warnings: &[String]) -> Self {
         let settings = render.settings();
         let filter = match settings.film.filter {
             Filter::Box => json!({ "type": "box" }),
@@ -27,39 +32,40 @@ impl Summary {
             ("settings", json!(settings.strategy.to_string())),
             ("max_depth", json!(settings.max_depth)),
             ("filter", filter),
-            ("rel_mse_is_lower_bound", json!(super::error_is_lower_bound(layers))),
         ];
         Self {
             scene: name.to_owned(),
             strategy: settings.strategy.name().to_owned(),
             sampler: settings.strategy.sampler_name().to_owned(),
             seed: settings.seed,
-            width: layers.width,
-            height: layers.height,
-            spp: layers.spp(),
-            seconds,
-            mean: layers.mean().into(),
-            rel_mse: layers.rel_mse(),
-            warnings: [scene_warnings, &warnings(render, layers)].concat(),
+            warnings: [scene_warnings, &notes(render)].concat(),
             details: details.into_iter().map(|(key, value)| (key.to_owned(), value)).collect(),
+            ..Self::default()
         }
+    }
+
+    /// Completes what [`Self::begin`] gave with the figures and warnings of a film.
+    pub fn measured(mut self, film: &Film, layers: &Layers, seconds: f64) -> Self {
+        self.details.insert("rel_mse_is_lower_bound".to_owned(), json!(super::error_is_lower_bound(layers)));
+        self.warnings.extend(warnings(&self.strategy, film, layers));
+        let (width, height, spp, mean) = (layers.width, layers.height, layers.spp(), layers.mean().into());
+        Self { width, height, spp, seconds, mean, rel_mse: layers.rel_mse(), ..self }
     }
 }
 
-fn warnings(render: &Render, layers: &Layers) -> Vec<String> {
-    let mut warnings = notes(render);
+fn warnings(strategy: &str, film: &Film, layers: &Layers) -> Vec<String> {
+    let mut warnings = Vec::new();
     let heavy = layers.share(Status::HeavyTail);
     if heavy > MANY_HEAVY {
-        let advice =
-            if render.settings().strategy.estimator == Estimator::Auto { "more samples" } else { "--strategy auto" };
+        let advice = if strategy == Strategy::new(Estimator::Auto).name() { "more samples" } else { "--strategy auto" };
         warnings.push(format!(
             "{} of the pixels are heavy-tailed: rare bright paths dominate them, so their variance is probably \
              underestimated. Try {advice}, or `mistrace probe` to see those paths",
             percent(heavy)
         ));
     }
-    let window = render.film.window;
-    let faulty = |(index, pixel)| (render.film.pixel(index).faults() > 0).then_some(pixel);
+    let window = film.window;
+    let faulty = |(index, pixel)| (film.pixel(index).faults() > 0).then_some(pixel);
     let mut faulty = window.positions().enumerate().filter_map(faulty);
     if let Some([x, y]) = faulty.next() {
         warnings.push(format!(

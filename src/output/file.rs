@@ -7,6 +7,9 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
+/// How the name of a file that is still being written begins.
+pub(super) const TEMPORARY_PREFIX: &str = ".mistrace-";
+
 /// Writes a file through a temporary one beside it, so that a failure or a kill leaves the old file as it was.
 ///
 /// Missing folders are created.
@@ -15,7 +18,8 @@ pub fn write_with(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> Resu
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         fs::create_dir_all(folder)?;
         // Opened here, because `tempfile` would make it readable by its owner alone.
-        let temporary = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+        let temporary =
+            tempfile::Builder::new().prefix(TEMPORARY_PREFIX).make_in(folder, |path| File::create_new(path))?;
         let mut writer = BufWriter::with_capacity(1 << 16, temporary.as_file());
         write(&mut writer)?;
         writer.into_inner().map_err(|error| error.into_error())?;

@@ -109,11 +109,10 @@ pub fn read_render(path: &Path) -> Result<Layers> {
 impl ExrFile {
     /// The channels that [`write_render`] stores.
     pub fn layers(&self) -> Result<Layers> {
-        let three = |[a, b, c]: [&str; 3]| anyhow::Ok([self.channel(a)?, self.channel(b)?, self.channel(c)?]);
-        let color = three(["R", "G", "B"])?;
-        let [variance, ess, samples] = three(["variance.Y", "ess.Y", "samples.Y"])?;
-        let [hit_rate, khat, status] = three(["hits.Y", "khat.Y", "status.Y"])?;
-        let color_variance = three(["variance.R", "variance.G", "variance.B"])?;
+        let color = self.three_channels(["R", "G", "B"])?;
+        let [variance, ess, samples] = self.three_channels(["variance.Y", "ess.Y", "samples.Y"])?;
+        let [hit_rate, khat, status] = self.three_channels(["hits.Y", "khat.Y", "status.Y"])?;
+        let color_variance = self.three_channels(["variance.R", "variance.G", "variance.B"])?;
         let pixels = (0..variance.len()).into_par_iter().map(|at| PixelStats {
             color: Vec3::from(color.map(|channel| channel[at])),
             variance: variance[at],

@@ -1,0 +1,249 @@
+//! One run of a render: it pauses to check the error and to save, until it is done or interrupted.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::console::{Console, Progress, time_left};
+use crate::aov::{self, Aov};
+use crate::job::{ErrorCheck, Target, next_check};
+use crate::output::draw::{number, percent};
+use crate::output::{Checkpoint, Contents, Folder, LONG_SECONDS, Record, Style, Summary};
+use crate::render::{Budget, MAX_SAMPLES, Render};
+
+/// Rendering this much again is no loss.
+const BRIEF_SECONDS: f64 = 5.0;
+
+/// After an interrupt the outputs are left out if saving would take longer than this.
+const GRACE: Duration = Duration::from_millis(1700);
+
+/// Where and how a render is saved.
+pub struct Saving<'a> {
+    pub folder: Folder,
+    pub style: &'a Style,
+    pub every: Option<Duration>,
+    /// Whether what the folder holds may be replaced, however long it took.
+    pub replaces: bool,
+}
+
+pub struct Session<'a> {
+    render: Render<'a>,
+    record: Record,
+    saving: Saving<'a>,
+    console: &'a Console,
+    aovs: Vec<Aov>,
+    /// What earlier runs took.
+    earlier_seconds: f64,
+    is_resumed: bool,
+    checkpoints: Chore,
+    outputs: Chore,
+}
+
+/// Something that is done at intervals, and may take one two-hundredth of the time.
+struct Chore {
+    shortest_interval: Duration,
+    /// A guess until it has been done once.
+    cost: Duration,
+    last: Instant,
+}
+
+impl Chore {
+    /// Intervals also grow with the run's age, up to five minutes, to spare disks.
+    fn due(&self, started: Instant, every: Option<Duration>) -> Instant {
+        let by_age = ((self.last - started) / 10).clamp(self.shortest_interval, Duration::from_secs(300));
+        self.last + every.map_or(by_age.max(200 * self.cost), |every| every.max(self.cost))
+    }
+
+    fn note(&mut self, began: Instant) {
+        self.last = Instant::now();
+        self.cost = self.last - began;
+    }
+}
+
+impl<'a> Session<'a> {
+    pub fn new(render: Render<'a>, record: Record, saving: Saving<'a>, console: &'a Console) -> Self {
+        let (pixels, threads) = (render.film.window.area() as f64, rayon::current_num_threads().min(4) as f64);
+        let chore = |interval, cost| Chore {
+            shortest_interval: Duration::from_secs(interval),
+            cost: Duration::from_secs_f64(cost),
+            last: console.started,
+        };
+        let (checkpoints, outputs) = (chore(2, 1e-3 + 1.2e-7 * pixels), chore(10, 0.02 + 5e-7 * pixels / threads));
+        let earlier_seconds = record.seconds;
+        Self {
+            render,
+            record,
+            saving,
+            console,
+            aovs: Vec::new(),
+            earlier_seconds,
+            is_resumed: false,
+            checkpoints,
+            outputs,
+        }
+    }
+
+    /// Continues from an earlier run, whose samples are taken again if its film was not stored.
+    pub fn take_up(&mut self, earlier: &Record) {
+        self.console.remark(format_args!("resuming from {} samples a pixel", number(earlier.spp())));
+        self.is_resumed = true;
+        if let Some(spp) = earlier.target.spp.filter(|_| self.render.film.sample_count() < earlier.samples) {
+            self.render.run(&Budget { stop: Some(self.console.catch_interrupts()), ..Budget::samples(spp) });
+        }
+    }
+
+    /// Renders and saves, so that all is over at `end`.
+    pub fn run(mut self, end: Option<Instant>) -> Result<()> {
+        if self.record.has_aovs {
+            let deadline = end.map(|end| Instant::now() + end.saturating_duration_since(Instant::now()) / 10);
+            let (samples, stop) = (self.record.target.spp, Some(self.console.catch_interrupts()));
+            let budget = Budget { samples, deadline, stop, progress: None };
+            self.aovs = aov::render(self.render.tracer().scene, self.render.settings(), &budget);
+        }
+        self.record.is_finished = self.work(end);
+        self.finish()
+    }
+
+    /// Returns whether the target was reached.
+    fn work(&mut self, end: Option<Instant>) -> bool {
+        let (Target { spp, error, .. }, console) = (self.record.target, self.console);
+        let (pixels, before) = (self.render.film.window.area() as u64, self.render.film.sample_count());
+        let limit = spp.unwrap_or(MAX_SAMPLES);
+        let to_do = |samples: u64| samples.min(u64::from(limit) * pixels).saturating_sub(before);
+        let progress = console.progress(&self.record.summary.scene, Some(to_do(u64::MAX)), end);
+        let (stop, mut note) = (console.catch_interrupts(), String::new());
+        let mut goal = if error.is_some() { next_check((before / pixels) as u32).min(limit) } else { limit };
+        loop {
+            let deadline = end.map(|end| end.checked_sub(self.time_to_save()).unwrap_or(console.started));
+            let save = self.checkpoints.due(console.started, self.saving.every);
+            // A save just before the end would only take time from the render.
+            let pause = deadline.filter(|&deadline| deadline < save + 2 * self.time_to_save()).unwrap_or(save);
+            let add = |samples| progress.add(samples);
+            let budget = Budget { samples: Some(goal), deadline: Some(pause), stop: Some(stop), progress: Some(&add) };
+            self.render.run(&budget);
+            if console.is_interrupted() {
+                return false;
+            } else if budget.is_over() {
+                if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                    return true;
+                }
+                self.save_on_the_way(&progress, &note);
+            } else if let Some(error) = error.filter(|_| goal < limit) {
+                let check = ErrorCheck::new(&self.render.film, &self.render.layers());
+                if check.meets(error) {
+                    return true;
+                }
+                note = format!("error {}", percent(check.error));
+                progress.revise(to_do(check.samples_for(error)), note.clone());
+                goal = next_check(goal + 1).min(limit);
+            } else {
+                return true;
+            }
+        }
+    }
+
+    fn time_to_save(&self) -> Duration {
+        self.outputs.cost + self.checkpoints.cost / rayon::current_num_threads().min(2) as u32
+    }
+
+    fn update_record(&mut self) {
+        self.record.samples = self.render.film.sample_count();
+        self.record.seconds = self.earlier_seconds + self.console.started.elapsed().as_secs_f64();
+    }
+
+    /// Before the first save, keeps an earlier render if it is worth that.
+    fn make_way(&mut self, seconds_left: f64) -> Result<()> {
+        if !self.saving.replaces {
+            set_aside(&self.saving.folder, self.record.seconds + seconds_left, self.console)?;
+            self.saving.replaces = true;
+        }
+        Ok(())
+    }
+
+    fn write_checkpoint(&self, has_film: bool, is_hurried: bool) -> Result<()> {
+        let progress: Vec<u8> = Vec::new();
+        let is_synced = !is_hurried && self.record.seconds >= LONG_SECONDS;
+        let contents = Contents { film: has_film.then_some(&self.render.film), progress: &progress, is_synced };
+        Checkpoint::write(&self.saving.folder.path, &self.record, contents)
+    }
+
+    fn write_outputs(&self) -> Result<Summary> {
+        self.record.write_outputs(&self.saving.folder.path, &self.render.film, &self.aovs, self.saving.style)
+    }
+
+    /// A failure here, such as a full disk, is no reason to give up the work in memory.
+    fn save_on_the_way(&mut self, progress: &Progress, note: &str) {
+        let (console, began) = (self.console, Instant::now());
+        let refreshes = began >= self.outputs.due(console.started, self.saving.every);
+        self.update_record();
+        let mut outcome = progress.suspend(|| self.make_way(progress.seconds_left()));
+        outcome = outcome.and_then(|()| self.write_checkpoint(true, false));
+        self.checkpoints.note(began);
+        if refreshes && outcome.is_ok() && !console.is_interrupted() {
+            outcome = self.write_outputs().map(drop);
+            self.outputs.note(self.checkpoints.last);
+            self.checkpoints.last = self.outputs.last;
+            if progress.is_hidden() {
+                let spp = format!("{} samples a pixel", number(self.record.spp()));
+                let facts = [&spp, note, &time_left(progress.seconds_left())];
+                console.remark(facts.into_iter().filter(|fact| !fact.is_empty()).collect::<Vec<_>>().join(", "));
+            }
+        }
+        if let Err(error) = outcome {
+            progress.suspend(|| console.warn(&[format!("{error:#}; the render goes on and will try again")]));
+        }
+    }
+
+    /// Whether the film is so large, and was so quickly made, that whoever needs it had better make it again.
+    fn is_cheaper_to_redo(&self) -> bool {
+        let Record { target, is_finished, seconds, parts, .. } = &self.record;
+        let repeats = *is_finished && !self.is_resumed && target.seconds.or(target.error).is_none();
+        let is_dear = self.checkpoints.cost.as_secs_f64() > (seconds / 100.0).max(0.02);
+        repeats && is_dear && *seconds < BRIEF_SECONDS && parts[0].shard.is_none()
+    }
+
+    fn finish(mut self) -> Result<()> {
+        let (console, is_hurried) = (self.console, !self.record.is_finished);
+        self.update_record();
+        self.make_way(0.0)?;
+        let folder = &self.saving.folder.path;
+        if is_hurried && self.time_to_save() > GRACE {
+            self.write_checkpoint(true, true)?;
+        } else {
+            let has_film = !self.is_cheaper_to_redo();
+            let (checkpoint, summary) =
+                rayon::join(|| self.write_checkpoint(has_film, is_hurried), || self.write_outputs());
+            let summary = summary?;
+            checkpoint?;
+            console.warn(&summary.warnings[self.record.summary.warnings.len()..]);
+            report(&summary, folder, console)?;
+        }
+        if is_hurried {
+            console.remark("interrupted and saved; the same command with --resume continues");
+        }
+        Ok(())
+    }
+}
+
+/// As [`Folder::set_aside`], and tells the user.
+pub fn set_aside(folder: &Folder, new_seconds: f64, console: &Console) -> Result<()> {
+    if let Some(aside) = folder.set_aside(new_seconds)? {
+        let aside = aside.display();
+        console.remark(format_args!("the earlier render is kept in {aside}; --overwrite would have replaced it"));
+    }
+    Ok(())
+}
+
+/// Tells the user what has been written.
+pub fn report(summary: &Summary, folder: &Path, console: &Console) -> Result<()> {
+    console.remark(format_args!(
+        "{} samples a pixel in {:.1} s, error {} (relMSE {}): {}",
+        number(summary.spp),
+        summary.seconds,
+        percent(summary.rel_mse.sqrt()),
+        number(summary.rel_mse),
+        folder.join("sheet.png").display()
+    ));
+    console.summary(summary)
+}

@@ -1,0 +1,106 @@
+//! Decides whether a render has reached a target error.
+//!
+//! The decision is one for the whole picture, so no pixel's samples have a noticeable say in their own number.
+
+use rayon::prelude::*;
+
+use crate::film::{Film, Layers, Pixel, PixelStats, Status};
+
+/// No error is believed from fewer samples than these, in a pixel and in the whole picture.
+const LEAST_SPP: u32 = 16;
+const LEAST_SAMPLES: u64 = 1 << 16;
+
+/// The same where most of what the camera sees has hardly found light: it may be black, or lit by rare paths.
+const LEAST_SPP_IN_THE_DARK: u64 = 256;
+const LEAST_SAMPLES_IN_THE_DARK: u64 = 1 << 25;
+
+/// The first sample count from `spp` on at which the error is checked. There are eight to each doubling.
+pub fn next_check(spp: u32) -> u32 {
+    let spp = spp.max(LEAST_SPP);
+    spp.next_multiple_of(1 << (spp.ilog2() - 3))
+}
+
+/// What a film says of its own error.
+#[derive(Clone, Copy, Debug)]
+pub struct ErrorCheck {
+    /// The square root of the estimated relMSE.
+    pub error: f64,
+    /// The samples in all pixels together: those so far, and the fewest from which the estimate is believed.
+    samples: u64,
+    least_samples: u64,
+}
+
+impl ErrorCheck {
+    pub fn new(film: &Film, layers: &Layers) -> Self {
+        let row = |(y, row): (usize, &[PixelStats])| {
+            let pixels = row.iter().zip((y * row.len()..).map(|index| film.pixel(index)));
+            let terms = pixels.map(|(stats, pixel)| {
+                let is_dark = pixel.has_scattered() && stats.status == Status::TooFewSamples;
+                glam::DVec3::new(squared_error(stats, pixel), is_dark.into(), pixel.has_scattered().into())
+            });
+            terms.sum::<glam::DVec3>()
+        };
+        let rows: Vec<_> = layers.pixels.par_chunks(layers.width as usize).enumerate().map(row).collect();
+        let [squared_errors, dark, scattering] = rows.iter().sum::<glam::DVec3>().into();
+        let pixels = layers.pixels.len() as u64;
+        let least_samples = match 2.0 * dark > scattering {
+            true => LEAST_SAMPLES_IN_THE_DARK.max(LEAST_SPP_IN_THE_DARK * pixels),
+            false => LEAST_SAMPLES,
+        };
+        Self { error: (squared_errors / pixels as f64).sqrt(), samples: film.sample_count(), least_samples }
+    }
+
+    pub fn meets(&self, target: f64) -> bool {
+        self.error <= target && self.samples >= self.least_samples
+    }
+
+    /// The samples in all pixels together that the target will take, if the error falls as `1 / √N`.
+    pub fn samples_for(&self, target: f64) -> u64 {
+        ((self.samples as f64 * (self.error / target).powi(2)) as u64).max(self.least_samples)
+    }
+}
+
+/// `V / (mean² + 0.01)`, with the brightest sample left out of the mean. Left in, a firefly would raise the mean as
+/// much as the deviation, and so hide its own error.
+fn squared_error(stats: &PixelStats, pixel: &Pixel) -> f64 {
+    let total = pixel.mean().w * pixel.weight();
+    let rest = if total > 0.0 { (1.0 - pixel.tail()[0] / total).max(0.0) } else { 1.0 };
+    let color = stats.color.as_dvec3() * rest;
+    (stats.color_variance.as_dvec3() / (color * color + 0.01)).element_sum() / 3.0
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::film::{Extras, Window};
+    use crate::math::{Rgb, hash, unit_float};
+
+    /// 64 by 64 pixels of 64 samples, each a function of one uniform number, and their true error.
+    fn check(truth: f64, sample: impl Fn(f32) -> f32) -> (ErrorCheck, f64) {
+        let mut film = Film::new(Window { x: 0, y: 0, width: 64, height: 64 }, Extras::default());
+        for (pixel, seed) in film.tiles.iter_mut().flat_map(|tile| &mut tile.pixels).zip(0..) {
+            (0..64).for_each(|i| pixel.add(Rgb::splat(sample(unit_float(hash(seed, i) as u32))), 1.0, true));
+        }
+        let squares: f64 = (0..4096).map(|index| (film.pixel(index).mean().x - truth).powi(2)).sum();
+        (ErrorCheck::new(&film, &film.develop(true)), (squares / 4096.0 / (truth * truth + 0.01)).sqrt())
+    }
+
+    #[test]
+    fn the_estimate_follows_the_true_error_with_and_without_fireflies() {
+        for (check, error) in [check(0.5, |u| u), check(0.6, |u| if u < 1e-4 { 1000.0 } else { u })] {
+            assert!((0.97..1.25).contains(&(check.error / error)), "{} {error}", check.error);
+            assert!(check.meets(1.3 * error) && !check.meets(0.9 * error));
+        }
+    }
+
+    #[test]
+    fn a_picture_that_has_found_no_light_is_not_believed_at_once() {
+        let (check, _) = check(0.0, |_| 0.0);
+        assert_eq!((check.error, check.meets(0.02), check.samples_for(0.02)), (0.0, false, 1 << 25));
+    }
+
+    #[test]
+    fn checks_fall_on_round_counts() {
+        assert_eq!([0, 16, 17, 31, 33, 1000, 1025].map(next_check), [16, 16, 18, 32, 36, 1024, 1152]);
+    }
+}
