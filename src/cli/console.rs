@@ -17,6 +17,7 @@ pub struct Console {
 }
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+static PAUSED: AtomicBool = AtomicBool::new(false);
 
 impl Console {
     /// Prints a command's result on standard output.
@@ -53,8 +54,17 @@ impl Console {
     pub fn catch_interrupts(&self) -> &'static AtomicBool {
         static ONCE: Once = Once::new();
         // Without a handler an interrupt just ends the program, which is no reason not to start.
-        ONCE.call_once(|| drop(ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed))));
+        let handler = || [&INTERRUPTED, &PAUSED].into_iter().for_each(|flag| flag.store(true, Ordering::SeqCst));
+        ONCE.call_once(|| drop(ctrlc::set_handler(handler)));
         &INTERRUPTED
+    }
+
+    /// A flag that an interrupt sets, and that the caller may set too. Each call clears what the caller has set.
+    pub fn pause_flag(&self) -> &'static AtomicBool {
+        let interrupted = self.catch_interrupts();
+        PAUSED.store(false, Ordering::SeqCst);
+        PAUSED.fetch_or(interrupted.load(Ordering::SeqCst), Ordering::SeqCst);
+        &PAUSED
     }
 
     pub fn is_interrupted(&self) -> bool {

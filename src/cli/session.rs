@@ -1,6 +1,7 @@
 //! One run of a render: it pauses to check the error and to save, until it is done or interrupted.
 
 use std::path::Path;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -112,19 +113,14 @@ impl<'a> Session<'a> {
         let limit = spp.unwrap_or(MAX_SAMPLES);
         let to_do = |samples: u64| samples.min(u64::from(limit) * pixels).saturating_sub(before);
         let progress = console.progress(&self.record.summary.scene, Some(to_do(u64::MAX)), end);
-        let (stop, mut note) = (console.catch_interrupts(), String::new());
+        let mut note = String::new();
         let mut goal = if error.is_some() { next_check((before / pixels) as u32).min(limit) } else { limit };
         loop {
             let deadline = end.map(|end| end.checked_sub(self.time_to_save()).unwrap_or(console.started));
-            let save = self.checkpoints.due(console.started, self.saving.every);
-            // A save just before the end would only take time from the render.
-            let pause = deadline.filter(|&deadline| deadline < save + 2 * self.time_to_save()).unwrap_or(save);
-            let add = |samples| progress.add(samples);
-            let budget = Budget { samples: Some(goal), deadline: Some(pause), stop: Some(stop), progress: Some(&add) };
-            self.render.run(&budget);
+            self.advance(goal, deadline, &progress);
             if console.is_interrupted() {
                 return false;
-            } else if budget.is_over() {
+            } else if self.render.film.sample_count() < u64::from(goal) * pixels {
                 if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
                     return true;
                 }
@@ -143,11 +139,28 @@ impl<'a> Session<'a> {
         }
     }
 
+    /// Renders up to `spp` or the deadline, or until a save is due.
+    fn advance(&mut self, spp: u32, deadline: Option<Instant>, progress: &Progress) {
+        let due = self.checkpoints.due(self.console.started, self.saving.every);
+        // A save just before the end would only take time from the render.
+        let saves = deadline.is_none_or(|deadline| due + 2 * self.time_to_save() < deadline);
+        let pause = self.console.pause_flag();
+        // The pause is asked for when samples arrive, since one in the middle of learning would waste a batch of it.
+        let add = |samples| {
+            progress.add(samples);
+            if saves && Instant::now() >= due {
+                pause.store(true, Ordering::Relaxed);
+            }
+        };
+        self.render.run(&Budget { samples: Some(spp), deadline, stop: Some(pause), progress: Some(&add) });
+    }
+
     fn time_to_save(&self) -> Duration {
         self.outputs.cost + self.checkpoints.cost / rayon::current_num_threads().min(2) as u32
     }
 
     fn update_record(&mut self) {
+        self.record.summary.details = Summary::begin("", &self.render, &[]).details;
         self.record.samples = self.render.film.sample_count();
         self.record.seconds = self.earlier_seconds + self.console.started.elapsed().as_secs_f64();
     }

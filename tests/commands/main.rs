@@ -2,6 +2,8 @@
 
 mod compare;
 mod diff;
+mod merge;
+mod resume;
 
 use std::path::Path;
 
