@@ -14,9 +14,9 @@ pub fn normal(relief: &Relief, point: &ShadingPoint) -> Vector {
             let tilted = raised(point.dp_du, slope.x).cross(raised(point.dp_dv, slope.y));
             tilted * tilted.dot(normal).signum()
         }
-        Relief::NormalMap { normals, scale } => {
+        Relief::NormalMap { normals, scale, follows_v } => {
             let frame = Frame::with_tangent(normal, point.dp_du);
-            let handedness = if frame.y.dot(point.dp_dv) < 0.0 { -1.0 } else { 1.0 };
+            let handedness = if *follows_v && frame.y.dot(point.dp_dv) < 0.0 { -1.0 } else { 1.0 };
             let local = 2.0 * normals.color(&point.texture) - 1.0;
             frame.to_world(local * Vector::new(scale.x, scale.y * handedness, 1.0))
         }

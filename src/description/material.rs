@@ -197,8 +197,9 @@ pub enum Relief {
     /// Heights in scene units, times `scale`.
     Bump { height: Texture, scale: f32 },
     /// Tangent-space normals stored as `(n + 1) / 2`, with `x` along growing `u` and `y` along growing `v`. `scale`
-    /// multiplies those two, so a map whose `y` points up the image has a negative second entry.
-    NormalMap { normals: Texture, scale: glam::Vec2 },
+    /// multiplies those two, so a map whose `y` points up the image has a negative second entry. Unless it `follows_v`, `y` is
+    /// `normal × x` even where `v` grows the other way, as in Mitsuba and pbrt.
+    NormalMap { normals: Texture, scale: glam::Vec2, follows_v: bool },
 }
 
 impl Scattering {

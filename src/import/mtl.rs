@@ -210,7 +210,11 @@ impl Entry {
             // Blender writes normal maps as bump maps; they are told apart by being blue.
             let sum: Vec4 = survey(&map.image).sum();
             match sum.z > 1.3 * sum.x.max(sum.y) {
-                true => Relief::NormalMap { normals: Texture::Bitmap(map), scale: Vec2::new(scale, -scale) },
+                true => Relief::NormalMap {
+                    normals: Texture::Bitmap(map),
+                    scale: Vec2::new(scale, -scale),
+                    follows_v: true,
+                },
                 false => Relief::Bump { height: Texture::Bitmap(map), scale: scale * size / 1000.0 },
             }
         });

@@ -132,6 +132,16 @@ fn a_cosine_left_in_is_caught() {
 }
 
 #[test]
+fn a_normal_map_may_follow_mirrored_coordinates() {
+    let tilt = |follows_v| {
+        let relief =
+            Relief::NormalMap { normals: Texture::Constant(Rgb::new(0.5, 0.8, 0.9)), scale: Vec2::ONE, follows_v };
+        with_relief(diffuse(1.0), relief).bsdf(&ShadingPoint { dp_dv: Vector::NEG_Y, ..POINT }, Vector::Z).normal().y
+    };
+    assert!((tilt(true) + 0.6).abs() < 1e-6 && (tilt(false) - 0.6).abs() < 1e-6);
+}
+
+#[test]
 fn the_back_of_a_one_sided_surface_is_black_unless_it_transmits() {
     for (name, scattering, _) in catalogue(0.25, 1.5) {
         let material =

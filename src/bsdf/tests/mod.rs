@@ -103,7 +103,7 @@ fn with_relief(scattering: Scattering, relief: Relief) -> Material {
 }
 
 fn normal_map() -> Relief {
-    Relief::NormalMap { normals: Texture::Constant(Rgb::new(0.3, 0.6, 0.9)), scale: Vec2::ONE }
+    Relief::NormalMap { normals: Texture::Constant(Rgb::new(0.3, 0.6, 0.9)), scale: Vec2::ONE, follows_v: true }
 }
 
 fn bump_map() -> Relief {

@@ -151,7 +151,7 @@ impl Reader<'_, '_> {
     fn relief(&mut self, info: Json) -> Result<Option<Relief>> {
         let normals = self.texture(info, Channel::Color, false)?;
         let scale = info.get("scale").number_or(1.0)? * Vec2::new(1.0, -1.0);
-        Ok(normals.needs_uv().then_some(Relief::NormalMap { normals, scale }))
+        Ok(normals.needs_uv().then_some(Relief::NormalMap { normals, scale, follows_v: true }))
     }
 
     /// Beer's law: `attenuationColor` is what is left of white after `attenuationDistance`.

@@ -69,7 +69,7 @@ impl Importer<'_> {
                     self.scene.warn("of two nested bump or normal maps, only the outer is drawn");
                 }
                 let relief = match plugin.kind.as_str() {
-                    "normalmap" => Relief::NormalMap { normals: texture, scale: Vec2::ONE },
+                    "normalmap" => Relief::NormalMap { normals: texture, scale: Vec2::ONE, follows_v: false },
                     _ => Relief::Bump { height: texture, scale: plugin.number_or("scale", 1.0)? },
                 };
                 Material { relief: Some(relief), ..material }

@@ -44,9 +44,11 @@ impl Importer<'_> {
     /// Adds a material and returns its index.
     pub(super) fn material(&mut self, s: &Statement, kind: &str) -> Result<usize> {
         let relief = match (s.get("normalmap"), s.any(&["displacement", "bumpmap"])) {
-            (Some(name), _) => {
-                Some(Relief::NormalMap { normals: Texture::Bitmap(self.bitmap(name, false)?), scale: Vec2::ONE })
-            }
+            (Some(name), _) => Some(Relief::NormalMap {
+                normals: Texture::Bitmap(self.bitmap(name, false)?),
+                scale: Vec2::ONE,
+                follows_v: false,
+            }),
             (_, Some(height)) if height.kind == "texture" => {
                 Some(Relief::Bump { height: self.value(height, true)?, scale: 1.0 })
             }
@@ -169,7 +171,10 @@ impl Importer<'_> {
                 alpha if !remap || alpha.is_black() => alpha,
                 Texture::Constant(roughness) if self.v3 => Texture::Constant(roughness.map(v3_alpha)),
                 // Within 30% of that curve from 0.001 to 1.
-                roughness if self.v3 => roughness.power(0.48).times(Texture::grey(1.55)),
+                roughness if self.v3 => {
+                    self.warn(&s.place, "a textured roughness is remapped by a simpler curve".into());
+                    roughness.power(0.48).times(Texture::grey(1.55))
+                }
                 roughness => roughness.power(0.5),
             })
         };

@@ -16,7 +16,7 @@ const NOT_DRAWN: [&str; 3] = ["curve", "nurbs", "heightfield"];
 
 impl Importer<'_> {
     pub(super) fn shape(&mut self, s: &Statement) -> Result<()> {
-        s.accept(&["faceIndices", "S", "edgelength", "shadowalpha", "discarddegenerateUVs"]);
+        s.accept(&["faceIndices", "S", "edgelength", "discarddegenerateUVs"]);
         let material = self.masked_material(s)?;
         let (shape, local) = match s.name() {
             "plymesh" => (self.ply(s.require("filename")?)?, Affine3A::IDENTITY),

@@ -42,7 +42,11 @@ impl Importer<'_> {
                 return parameter.expected("pairs of wavelength and value");
             };
             let curve = spectrum::sampled(&samples);
-            let curve = |nm: f32| curve(if self.v3 { nm.clamp(first.0, last.0) } else { nm });
+            let curve = |nm: f32| match self.v3 {
+                true if nm <= first.0 => first.1,
+                true if nm >= last.0 => last.1,
+                _ => curve(nm),
+            };
             Ok(if as_light { spectrum::emission(curve) } else { spectrum::reflectance(curve) })
         };
         let color = match (parameter.kind, &parameter.values) {

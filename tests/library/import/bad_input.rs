@@ -138,8 +138,9 @@ fn damaged_files_never_panic() {
     let images = ["a.png", "a.jpg", "a.tga", "a.bmp"].map(|name| (name, picture(name, &[[1, 2, 3]; 4])));
     let pfm = [&b"Pf\n2 1\n-1\n"[..], &[0; 8]].concat();
     let binaries = [("b.ply", binary_ply(true)), ("a.serialized", serialized()), ("a.pfm", pfm)];
+    let scenes = [("a.pbrt", pbrt::PBRT.into()), ("a.glb", gltf::glb())];
     let mut random = Xoshiro256PlusPlus::seed_from_u64(8);
-    for (name, original) in texts.into_iter().chain(binaries).chain(images) {
+    for (name, original) in texts.into_iter().chain(binaries).chain(images).chain(scenes) {
         let (mut folder, mut refused) = (files(|_, text| text.to_owned()), 0);
         for _ in 0..rounds {
             let mut bytes = original.clone();
@@ -147,7 +148,7 @@ fn damaged_files_never_panic() {
             folder = folder.with(name, bytes);
             let result = match name.split_once('.').unwrap().1 {
                 "mtl" => folder.try_load("square.obj").map(drop),
-                "toml" | "xml" | "obj" | "ply" | "serialized" => folder.try_load(name).map(drop),
+                "toml" | "xml" | "obj" | "ply" | "serialized" | "pbrt" | "glb" => folder.try_load(name).map(drop),
                 _ => import::read_image(&folder.path(name)).map(drop),
             };
             if let Err(error) = result {

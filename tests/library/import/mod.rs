@@ -1,9 +1,11 @@
 //! Scene files of every format, clean, untidy and broken.
 
 mod bad_input;
+mod gltf;
 mod meshes;
 mod mitsuba;
 mod native;
+mod pbrt;
 mod untidy;
 
 use std::path::PathBuf;
