@@ -39,18 +39,6 @@ impl Object {
             place: None,
         }
     }
-
-    /// A box around the placed shape.
-    pub fn bounds(&self) -> Bounds {
-        let between = |near, far| Bounds { min: Vector::new(-1.0, -1.0, near), max: Vector::new(1.0, 1.0, far) };
-        let local = match &self.shape {
-            Shape::Mesh(mesh) => Bounds::around(mesh.positions.iter().map(|&position| position.into())),
-            Shape::Sphere | Shape::Cube => between(-1.0, 1.0),
-            Shape::Rectangle | Shape::Disk => between(0.0, 0.0),
-            Shape::Cylinder => between(0.0, 1.0),
-        };
-        local.transformed(&self.to_world)
-    }
 }
 
 /// Shapes before their transform, which may stretch them. Angles run from `+x` towards `+y`.
@@ -67,6 +55,18 @@ pub enum Shape {
     Cube,
     /// An open tube of radius 1 from `z = 0` to `z = 1`. `u` is the angle and `v` is `z`.
     Cylinder,
+}
+
+impl Shape {
+    pub fn bounds(&self) -> Bounds {
+        let between = |near, far| Bounds { min: Vector::new(-1.0, -1.0, near), max: Vector::new(1.0, 1.0, far) };
+        match self {
+            Self::Mesh(mesh) => Bounds::around(mesh.positions.iter().map(|&position| position.into())),
+            Self::Sphere | Self::Cube => between(-1.0, 1.0),
+            Self::Rectangle | Self::Disk => between(0.0, 0.0),
+            Self::Cylinder => between(0.0, 1.0),
+        }
+    }
 }
 
 /// Triangles, whose front is the side of their `normals` or, without those, the side from which their corners run

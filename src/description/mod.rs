@@ -8,7 +8,9 @@ mod material;
 mod texture;
 mod validate;
 
+use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 pub use camera::*;
 pub use diagnostic::*;
@@ -70,10 +72,18 @@ impl Description {
 
     /// Boxes that together hold every surface: one for each object and instance.
     pub fn boxes(&self) -> impl Iterator<Item = Bounds> {
-        let around = |group: &Vec<Object>| group.iter().map(Object::bounds).fold(Bounds::EMPTY, Bounds::union);
-        let groups: Vec<_> = self.groups.iter().map(around).collect();
+        let mut meshes = HashMap::new();
+        let mut placed = move |object: &Object| {
+            let local = match &object.shape {
+                Shape::Mesh(mesh) => *meshes.entry(Arc::as_ptr(mesh)).or_insert_with(|| object.shape.bounds()),
+                shape => shape.bounds(),
+            };
+            local.transformed(&object.to_world)
+        };
+        let groups: Vec<_> =
+            self.groups.iter().map(|group| group.iter().map(&mut placed).fold(Bounds::EMPTY, Bounds::union)).collect();
         let instances = self.instances.iter().map(move |each| groups[each.group].transformed(&each.to_world));
-        self.objects.iter().map(Object::bounds).chain(instances)
+        self.objects.iter().map(placed).chain(instances)
     }
 }
 

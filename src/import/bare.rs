@@ -24,7 +24,7 @@ pub fn read_mesh(path: &Path, format: MeshFormat, files: &Files) -> Result<Impor
     loaded.warnings.iter().for_each(|warning| scene.warn(warning));
     let material = scene.add_material(clay(!loaded.mesh.colors.is_empty()));
     scene.objects.push(Object::new(Shape::Mesh(loaded.mesh), material));
-    Ok(Imported { scene, has_camera: false })
+    Ok(Imported::new(scene, false))
 }
 
 /// An OBJ file with its material libraries.
@@ -77,7 +77,7 @@ pub fn read_obj(path: &Path, files: &Files) -> Result<Imported> {
             ..Object::new(Shape::Mesh(Arc::new(mesh)), material)
         });
     }
-    Ok(Imported { scene, has_camera: false })
+    Ok(Imported::new(scene, false))
 }
 
 /// The material of a mesh that names none.

@@ -71,6 +71,12 @@ impl Files {
             return Err(SceneError::new(format!("{} is not a plain file of at most {most} GiB", path.display())));
         }
         let bytes = std::fs::read(path).map_err(failed)?;
+        if bytes.starts_with(b"version https://git-lfs") {
+            return Err(SceneError::new(format!(
+                "{} is a Git LFS pointer; fetch its content with `git lfs pull`",
+                path.display()
+            )));
+        }
         self.record(path, &bytes);
         match path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz")) {
             true => unpack(flate2::bufread::MultiGzDecoder::new(&bytes[..]), bytes.len()).map_err(failed),

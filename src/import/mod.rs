@@ -68,6 +68,14 @@ struct Imported {
     scene: Description,
     /// Without a camera, the scene is framed once it is complete.
     has_camera: bool,
+    /// Whether the scene expects its viewer to light it, even if some of its surfaces glow.
+    expects_light: bool,
+}
+
+impl Imported {
+    fn new(scene: Description, has_camera: bool) -> Self {
+        Self { scene, has_camera, expects_light: false }
+    }
 }
 
 /// What the files of one scene share.

@@ -172,10 +172,10 @@ impl Entry {
     fn color(&self, color: Option<[f32; 3]>, keyword: &str, files: &Files) -> Result<Option<Texture>> {
         let color = color.map(Rgb::from);
         Ok(match (color, self.bitmap(keyword, true, files)?) {
-            (Some(color), Some((map, _))) if color != Rgb::ZERO && color != Rgb::ONE => {
-                Some(Texture::Product(Texture::Bitmap(map).into(), Texture::Constant(color).into()))
-            }
-            (_, Some((map, _))) => Some(Texture::Bitmap(map)),
+            (color, Some((map, _))) => Some(
+                Texture::Bitmap(map)
+                    .times(Texture::Constant(color.filter(|&color| color != Rgb::ZERO).unwrap_or(Rgb::ONE))),
+            ),
             (color, None) => color.map(Texture::Constant),
         })
     }
@@ -231,54 +231,48 @@ impl Entry {
             self.color(specular.map(|color| color.map(|x| x.min(1.0))), "map_ks", files)?.unwrap_or(Texture::grey(0.0));
         let [diffuse, specular] = [diffuse, specular].map(|color| Rgb::from(color.unwrap_or_default()).max_element());
 
-        // Walter et al. (2007) match Beckmann's width to Phong's exponent. `Pr` is the square root of a width.
-        let explicit =
-            self.share("Pr", "map_pr", files)?.map(|root| Texture::Product(root.clone().into(), root.into()));
-        let is_physical = explicit.is_some();
-        let implied = shininess
-            .filter(|&exponent| exponent < 1000.0)
-            .map(|exponent| Texture::grey((2.0 / (exponent + 2.0)).sqrt()));
-        let roughness =
-            explicit.or(implied).map(|alpha_u| Roughness { distribution: Distribution::Ggx, alpha_u, alpha_v: None });
+        // Walter et al. (2007) match a microfacet width to Phong's exponent.
+        let alpha = shininess.filter(|&exponent| exponent < 1000.0).map(|exponent| (2.0 / (exponent + 2.0)).sqrt());
+        let roughness = alpha.map(|alpha| Roughness {
+            distribution: Distribution::Ggx,
+            alpha_u: Texture::grey(alpha),
+            alpha_v: None,
+        });
+        let physical = (self.share("Pr", "map_pr", files)?, self.share("Pm", "map_pm", files)?);
         let metal = |tint, roughness| Scattering::Conductor { eta: Rgb::ZERO, k: Rgb::ONE, tint, roughness };
-        let plastic = |specular_tint| Scattering::Plastic {
-            reflectance: reflectance.clone(),
-            specular_tint,
-            ior: 1.5,
-            nonlinear: false,
-            roughness: roughness.clone(),
-        };
-        let white = || Texture::grey(1.0);
 
-        Ok(match (illumination_model.unwrap_or(2), self.share("Pm", "map_pm", files)?) {
+        Ok(match (illumination_model.unwrap_or(2), physical) {
             (6 | 7, _) => {
                 // Programs disagree on whether `Tf` is what passes or what is stopped, so only its hue is taken.
                 let filter = self.extra("Tf").map_or(Rgb::ONE, |filter| Rgb::from_slice(&filter)).max(Rgb::splat(1e-6));
                 let transmission_tint = Texture::Constant(filter / filter.max_element());
                 let ior = optical_density.filter(|&ior| ior > 1.0).unwrap_or(1.5);
-                Scattering::Dielectric { ior, reflection_tint: white(), transmission_tint, roughness: None }
+                Scattering::Dielectric { ior, reflection_tint: Texture::grey(1.0), transmission_tint, roughness: None }
             }
-            (_, Some(amount)) => Scattering::Blend {
-                from: plastic(white()).into(),
-                to: metal(reflectance.clone(), roughness.clone()).into(),
-                amount,
-            },
-            _ if is_physical => plastic(white()),
+            (_, (root, metallic)) if root.is_some() || metallic.is_some() => {
+                Scattering::MetallicRoughness(Box::new(MetallicRoughness {
+                    base_color: reflectance,
+                    metallic: metallic.unwrap_or(Texture::grey(0.0)),
+                    roughness: root.unwrap_or(Texture::grey(alpha.unwrap_or(0.0).sqrt())),
+                    ..MetallicRoughness::default()
+                }))
+            }
             (0 | 1, _) => Scattering::Diffuse { reflectance },
-            _ if matches!(specular_tint, Texture::Constant(tint) if tint == Rgb::ZERO) => {
-                Scattering::Diffuse { reflectance }
-            }
+            _ if specular_tint.is_black() => Scattering::Diffuse { reflectance },
             (model @ (3 | 5 | 8), _) => {
                 metal(if specular >= diffuse { specular_tint } else { reflectance }, roughness.filter(|_| model == 3))
             }
             _ if diffuse < 0.1 * specular && matches!(reflectance, Texture::Constant(_)) => {
                 metal(specular_tint, roughness)
             }
-            _ => plastic(match specular_tint {
+            _ => {
                 // Exporters write 0.5 for an ordinary coat.
-                Texture::Constant(tint) => Texture::Constant((2.0 * tint).min(Rgb::ONE)),
-                map => map,
-            }),
+                let specular_tint = match specular_tint {
+                    Texture::Constant(tint) => Texture::Constant((2.0 * tint).min(Rgb::ONE)),
+                    map => map,
+                };
+                Scattering::Plastic { reflectance, specular_tint, ior: 1.5, nonlinear: false, roughness }
+            }
         })
     }
 }

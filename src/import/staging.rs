@@ -7,12 +7,14 @@ use glam::{Affine3A, Mat3A, Vec3};
 
 use super::files::Files;
 use super::{Imported, Options, Result};
-use crate::description::{Camera, Description, FovAxis, Image, Light, Projection, SceneError, Shape, Texels, look_at};
+use crate::description::{
+    Camera, Description, FovAxis, Image, Light, Object, Projection, SceneError, Shape, Texels, look_at,
+};
 use crate::math::{Bounds, Rgb, Vector};
 
 pub fn stage(imported: Imported, options: &Options, files: &Files) -> Result<Description> {
-    let Imported { mut scene, has_camera } = imported;
-    let has_lamps = scene.all_objects().any(|object| object.emission.is_some());
+    let Imported { mut scene, has_camera, expects_light } = imported;
+    let has_lamps = !expects_light && scene.all_objects().any(|object| object.emission.is_some());
     if !has_camera {
         // A model with lamps of its own is usually a room, which is best seen straight on.
         let from = if has_lamps { Vector::Z } else { Vector::new(0.5, 0.35, 1.0) };
@@ -43,25 +45,21 @@ fn bounds(scene: &Description) -> Bounds {
         .unwrap_or(Bounds { min: Vector::NEG_ONE, max: Vector::ONE })
 }
 
-/// Points that outline the scene: the vertices of its meshes, and boxes around the rest.
+/// Points that outline the scene: the vertices of its meshes, up to a number, and boxes around the rest.
 fn outline(scene: &Description) -> impl Iterator<Item = Vector> {
-    let corners = |Bounds { min, max }| {
-        (0..8).map(move |i| Vector::select(glam::BVec3A::new(i & 1 > 0, i & 2 > 0, i & 4 > 0), max, min))
-    };
-    let shapes = scene.objects.iter().map(|object| Some(&object.shape)).chain(std::iter::repeat(None));
-    let transforms = scene.objects.iter().map(|object| object.to_world).chain(std::iter::repeat(Affine3A::IDENTITY));
-    scene.boxes().zip(shapes.zip(transforms)).filter(|(bounds, _)| !bounds.is_empty()).flat_map(
-        move |(bounds, (shape, to_world))| {
-            let (vertices, boxed) = match shape {
-                Some(Shape::Mesh(mesh)) => (&mesh.positions[..], 0),
-                _ => (&[][..], 8),
-            };
-            vertices
-                .iter()
-                .map(move |&vertex| to_world.transform_point3a(vertex.into()))
-                .chain(corners(bounds).take(boxed))
-        },
-    )
+    let mut vertices_left: usize = 1 << 24;
+    scene.boxes().enumerate().filter(|(_, bounds)| !bounds.is_empty()).flat_map(move |(index, Bounds { min, max })| {
+        let (vertices, to_world, corners) = match scene.objects.get(index) {
+            Some(Object { shape: Shape::Mesh(mesh), to_world, .. }) if mesh.positions.len() <= vertices_left => {
+                (&mesh.positions[..], *to_world, 0)
+            }
+            _ => (&[][..], Affine3A::IDENTITY, 8),
+        };
+        vertices_left -= vertices.len();
+        let corners =
+            (0..corners).map(move |i| Vector::select(glam::BVec3A::new(i & 1 > 0, i & 2 > 0, i & 4 > 0), max, min));
+        vertices.iter().map(move |&vertex| to_world.transform_point3a(vertex.into())).chain(corners)
+    })
 }
 
 /// Puts the camera in the direction `from`, as near as shows everything with a margin.

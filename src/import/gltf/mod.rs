@@ -66,7 +66,7 @@ pub fn read(path: &Path, loader: &mut Loader) -> Result<Imported> {
             importer.scene.warn(format!("camera {choice} is used; -D camera=N picks one from 0 to {last}"));
         }
     }
-    Ok(Imported { scene: importer.scene, has_camera: !cameras.is_empty() })
+    Ok(Imported { scene: importer.scene, has_camera: !cameras.is_empty(), expects_light: cameras.is_empty() })
 }
 
 struct Importer<'a> {

@@ -113,7 +113,7 @@ fn sun_position(plugin: Plugin) -> Result<Vector> {
     let east = (-declination.cos() * hour_angle.sin()) as f32;
     let north = (latitude.cos() * declination.sin() - latitude.sin() * meridian) as f32;
     let up = (latitude.sin() * declination.sin() + latitude.cos() * meridian) as f32;
-    Ok(if plugin.tree.legacy { Vector::new(east, up, -north) } else { Vector::new(north, up, -east) })
+    Ok(if plugin.tree.legacy { Vector::new(east, up, -north) } else { Vector::new(-north, up, east) })
 }
 
 /// Mitsuba puts a map's first and last rows at the poles, and we put them half a row away. That only shows in a

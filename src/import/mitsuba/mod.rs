@@ -44,11 +44,17 @@ pub fn read(path: &Path, loader: &mut Loader) -> Result<Imported> {
         root.children(tag).for_each(drop);
     }
     let mut scene = importer.scene;
+    if let Some(sensor) = sensors.first().filter(|_| has_camera) {
+        let (to_camera, far_clip) = (scene.camera.to_world.inverse(), sensor.number_or("far_clip", 1e4)?);
+        if scene.boxes().any(|bounds| !bounds.is_empty() && bounds.transformed(&to_camera).max.z < -far_clip) {
+            scene.warn("`far_clip` is ignored: shapes beyond it are drawn");
+        }
+    }
     if tree.animated {
         scene.warn("animation is not drawn: each transform stays at its first key");
     }
     tree.unused().for_each(|warning| scene.warn(warning));
-    Ok(Imported { scene, has_camera })
+    Ok(Imported::new(scene, has_camera))
 }
 
 /// The file that a plugin will ask for. Errors are left for then.

@@ -111,7 +111,13 @@ impl Importer<'_> {
             None if media.is_some() && plugin.tree.legacy => self.default_material(1, Scattering::Invisible),
             None => self.default_material(2, Scattering::Diffuse { reflectance: Texture::grey(0.5) }),
         };
-        let (name, place) = (plugin.id.clone(), Some(plugin.place.clone()));
+        if plugin.tree.legacy && plugin.kind == "obj" && bsdf.is_none() && emission.is_none() {
+            self.scene.warn("the material library of an `obj` shape without a <bsdf> is not read");
+        }
+        let stem = plugin.filename().ok().and_then(|(name, _)| name.rsplit(['/', '\\']).next()?.split('.').next());
+        let names = [&plugin.id, stem.unwrap_or_default(), &self.scene.materials[material].name];
+        let name = names.into_iter().find(|name| !name.is_empty()).unwrap_or(&plugin.kind).to_owned();
+        let place = Some(plugin.place.clone());
         Ok(Some(Object { name, shape, to_world, flip_normals, material, emission, media, place }))
     }
 

@@ -12,8 +12,10 @@ use crate::math::Rgb;
 enum Role {
     Reflectance,
     Emission,
-    /// An index of refraction or a coefficient.
+    /// An index of refraction.
     Quantity,
+    /// One number, such as a weight or a roughness.
+    Amount,
 }
 
 impl Role {
@@ -21,7 +23,11 @@ impl Role {
         match name {
             "radiance" | "intensity" | "irradiance" => Self::Emission,
             "eta" | "k" => Self::Quantity,
-            _ => Self::Reflectance,
+            "albedo" | "base_color" | "color" | "color0" | "color1" | "sigma_a" | "sigma_s" | "sigma_t" => {
+                Self::Reflectance
+            }
+            _ if name.ends_with("reflectance") || name.ends_with("transmittance") => Self::Reflectance,
+            _ => Self::Amount,
         }
     }
 
@@ -29,7 +35,7 @@ impl Role {
         match *spectrum {
             Spectrum::Uniform(value) if self == Self::Emission && !legacy => spectrum::emission(|_| value),
             Spectrum::Uniform(value) => Rgb::splat(value),
-            Spectrum::Sampled(ref samples) if self == Self::Reflectance => {
+            Spectrum::Sampled(ref samples) if matches!(self, Self::Reflectance | Self::Amount) => {
                 spectrum::reflectance(spectrum::sampled(samples))
             }
             Spectrum::Sampled(ref samples) => spectrum::emission(spectrum::sampled(samples)),
@@ -77,31 +83,35 @@ impl Importer<'_> {
     pub(super) fn inner_texture(&mut self, plugin: Plugin) -> Result<Texture> {
         let inner =
             plugin.child("texture").ok_or_else(|| plugin.place.error(format!("`{}` needs a texture", plugin.kind)))?;
-        self.texture_plugin(inner, Role::Reflectance)
+        self.texture_plugin(inner, if plugin.kind == "normalmap" { Role::Reflectance } else { Role::Amount })
     }
 
     fn texture_plugin(&mut self, plugin: Plugin, role: Role) -> Result<Texture> {
         let constant = |spectrum| Ok(Texture::Constant(role.color(&spectrum, plugin.tree.legacy)));
         match plugin.kind.as_str() {
             "bitmap" => self.bitmap(plugin).map(Texture::Bitmap),
-            "checkerboard" => Ok(Texture::Checker {
-                even: self.texture_or(plugin, "color0", 0.4)?.into(),
-                odd: self.texture_or(plugin, "color1", 0.2)?.into(),
-                to_uv: Affine2::from_scale(Vec2::splat(2.0)) * to_uv(plugin)?,
-            }),
+            "checkerboard" => {
+                let (first, second) =
+                    (self.texture_or(plugin, "color0", 0.4)?, self.texture_or(plugin, "color1", 0.2)?);
+                // Mitsuba 3 swaps the squares where it reads one number.
+                let (even, odd) =
+                    if role == Role::Amount && !plugin.tree.legacy { (second, first) } else { (first, second) };
+                Ok(Texture::Checker {
+                    even: even.into(),
+                    odd: odd.into(),
+                    to_uv: Affine2::from_scale(Vec2::splat(2.0)) * to_uv(plugin)?,
+                })
+            }
             "scale" => {
                 let inner = if plugin.child("texture").is_some() {
                     self.inner_texture(plugin)?
                 } else {
                     self.texture_or(plugin, "value", 1.0)?
                 };
-                Ok(Texture::Product(inner.into(), self.texture_or(plugin, "scale", 1.0)?.into()))
+                Ok(inner.times(self.texture_or(plugin, "scale", 1.0)?))
             }
             "mesh_attribute" if plugin.parsed("name", |name| Ok(name == "vertex_color"))? == Some(true) => {
-                Ok(Texture::Product(
-                    Texture::VertexColor(Channel::Color).into(),
-                    self.texture_or(plugin, "scale", 1.0)?.into(),
-                ))
+                Ok(Texture::VertexColor(Channel::Color).times(self.texture_or(plugin, "scale", 1.0)?))
             }
             "vertexcolors" => Ok(Texture::VertexColor(Channel::Color)),
             "uniform" | "rawconstant" | "constvolume" => self.texture_or(plugin, "value", 1.0),

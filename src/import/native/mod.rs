@@ -45,7 +45,7 @@ pub fn read(source: Arc<SourceText>, loader: &mut Loader) -> Result<Imported> {
     let scene = reader.scene;
     loader.parameters = scope.parameters.into_inner();
     loader.leave();
-    Ok(Imported { scene, has_camera })
+    Ok(Imported::new(scene, has_camera))
 }
 
 /// The likely cause of a syntax error, for two slips that the parser's message does not explain.
@@ -141,7 +141,7 @@ impl Reader<'_> {
 
     /// Starts from another scene. Returns whether that has a camera.
     fn import(&mut self, value: Value) -> Result<bool> {
-        let Imported { scene, has_camera } = match value.is_table() {
+        let Imported { scene, has_camera, .. } = match value.is_table() {
             true => value.read_table(|table| self.edited_scene(table))?,
             false => self.other_scene(value)?,
         };

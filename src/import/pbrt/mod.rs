@@ -62,7 +62,7 @@ pub fn read(path: &Path, loader: &mut Loader) -> Result<Imported> {
     if !importer.has_media && !importer.scene.media.is_empty() {
         importer.drop_media();
     }
-    Ok(Imported { scene: importer.scene, has_camera: statements.iter().any(|s| s.keyword == "Camera") })
+    Ok(Imported::new(importer.scene, statements.iter().any(|s| s.keyword == "Camera")))
 }
 
 /// The file that a statement will ask for.

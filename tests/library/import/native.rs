@@ -18,6 +18,13 @@ fn the_built_in_scenes_load_without_warnings() {
 }
 
 #[test]
+fn the_manual_s_examples_load() {
+    let blocks = include_str!("../../../docs/scene-format.md").split("```toml").skip(1);
+    let counts: Vec<_> = blocks.map(|block| load("a.toml", block.split("```").next().unwrap()).objects.len()).collect();
+    assert_eq!(counts, [3, 60, 6]);
+}
+
+#[test]
 fn shapes_go_where_they_are_put() {
     let cases = [
         ("shape = 'sphere'\nradius = 2\nposition = [1, 0, 0]", [-1.0, -2.0, -2.0], [3.0, 2.0, 2.0]),
@@ -34,7 +41,7 @@ fn shapes_go_where_they_are_put() {
         ),
     ];
     for (entry, min, max) in cases {
-        let bounds = load("a.toml", format!("[[objects]]\n{entry}")).objects[0].bounds();
+        let bounds = load("a.toml", format!("[[objects]]\n{entry}")).boxes().next().unwrap();
         assert!(
             bounds.min.abs_diff_eq(min.into(), 1e-5) && bounds.max.abs_diff_eq(max.into(), 1e-5),
             "{entry}: {bounds:?}"
