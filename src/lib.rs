@@ -24,6 +24,7 @@ pub mod math;
 pub mod medium;
 pub mod output;
 pub mod path;
+pub mod probe;
 pub mod render;
 pub mod sampling;
 pub mod scene;

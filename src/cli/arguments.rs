@@ -142,7 +142,7 @@ pub fn parse_define(text: &str) -> Result<(String, String), String> {
     Ok((name.trim().to_owned(), value.to_owned()))
 }
 
-fn parse_sampler(text: &str) -> Result<Sampler, String> {
+pub fn parse_sampler(text: &str) -> Result<Sampler, String> {
     let mut strategy = Strategy::default();
     strategy.set("sampler", text)?;
     Ok(strategy.sampler)

@@ -6,6 +6,7 @@ mod console;
 mod diff;
 mod info;
 mod merge;
+mod probe;
 mod render;
 mod session;
 mod slurm;
@@ -55,6 +56,8 @@ enum Command {
 
     /// Pool shards, or renders with different seeds, into one render
     Merge(merge::Arguments),
+    /// Say why a pixel is noisy, and how likely a firefly is there
+    Probe(probe::Arguments),
 
     /// Say what a scene holds, and what was approximated or ignored
     Info(info::Arguments),
@@ -81,6 +84,8 @@ fn run(command: Command, console: &console::Console) -> Result<ExitCode> {
         Command::Diff(arguments) => Ok(diff::run(arguments, console)),
 
         Command::Merge(arguments) => merge::run(arguments, console),
+        Command::Probe(arguments) => probe::run(arguments, console),
+
         Command::Info(arguments) => info::run(arguments, console),
     }
 }

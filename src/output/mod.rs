@@ -11,6 +11,7 @@ mod folder;
 pub mod maps;
 mod openexr;
 mod page;
+pub mod probe;
 mod record;
 mod render;
 mod style;

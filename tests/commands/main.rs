@@ -3,6 +3,7 @@
 mod compare;
 mod diff;
 mod merge;
+mod probe;
 mod resume;
 
 use std::path::Path;

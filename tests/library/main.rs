@@ -5,5 +5,6 @@ mod modules;
 mod multiple;
 mod output;
 mod pareto;
+mod probe;
 mod rare;
 mod renderer;

@@ -1,0 +1,167 @@
+//! One pixel under the microscope: how its samples are distributed, which paths make it noisy, and how likely a
+//! firefly is that it has not met yet.
+//!
+//! Work is counted in rays, so without a time limit the same seed gives the same findings on any machine.
+
+mod cause;
+mod directions;
+mod exceed;
+mod replay;
+mod samples;
+mod survey;
+
+use std::time::{Duration, Instant};
+
+pub use cause::{Cause, Diagnosis, Kind, Verdict};
+pub use directions::Directions;
+pub use exceed::{Attempt, Exceedance, Hidden, Method, Refusal};
+use rayon::prelude::*;
+pub use replay::{Route, Step};
+pub use samples::{Estimator, Moment, Samples};
+
+use crate::camera::Camera;
+use crate::film::Layers;
+use crate::math::{hash, luminance};
+use crate::path::{Recorder, Tracer};
+use crate::render::{Budget, Render, Settings};
+use crate::sampling::Numbers;
+use crate::scene::Scene;
+
+/// The rays for each of the three large stages: the picture, the search for the worst pixel, and that pixel's samples.
+const STAGE_RAYS: f64 = 8e6;
+/// The share of a time limit that one stage gets.
+const STAGE_TIME: f64 = 0.18;
+/// A pixel gets no more samples than this unless they are asked for.
+const USUAL_SAMPLES: u32 = 1 << 20;
+/// The most samples that may be asked for. Each is kept.
+pub const MAX_SAMPLES: u32 = 1 << 24;
+/// How many paths are shown.
+const SHOWN: usize = 3;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Without one, the noisiest is looked for.
+    pub pixel: Option<[u32; 2]>,
+    pub samples: Option<u32>,
+    /// The luminance whose chance of being exceeded is wanted.
+    pub threshold: Option<f64>,
+    /// About how long to take.
+    pub time: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[error("there is no pixel {},{}: the picture runs from 0,0 at the top left to {},{}", pixel[0], pixel[1], last[0], last[1])]
+pub struct NoSuchPixel {
+    pixel: [u32; 2],
+    last: [u32; 2],
+}
+
+/// All that was found out about a pixel.
+pub struct Probe {
+    pub settings: Settings,
+    pub pixel: [u32; 2],
+    /// Whether the pixel was picked as the noisiest.
+    pub is_worst: bool,
+    /// A quick render of the whole picture, and the camera that took it.
+    pub picture: Layers,
+    pub camera: Camera,
+    pub samples: Samples,
+    pub estimators: [Estimator; 3],
+    pub diagnosis: Diagnosis,
+    /// The brightest samples, each with its number.
+    pub brightest: Vec<(usize, Route)>,
+    /// The first sample that was not finite.
+    pub fault: Option<(usize, Route)>,
+    /// `None` if the pixel's centre sees no surface, or only a mirror.
+    pub directions: Option<Directions>,
+    pub exceedance: Option<Exceedance>,
+}
+
+impl Probe {
+    /// Examines a pixel. Its samples are those that a render with these settings takes, unless the strategy learns: then
+    /// it learns from the quick render, and stays as it is from there on.
+    pub fn run(scene: &Scene, settings: Settings, options: &Options) -> Result<Self, NoSuchPixel> {
+        let last = [settings.film.width - 1, settings.film.height - 1];
+        if let Some(pixel) = options.pixel.filter(|pixel| pixel[0] > last[0] || pixel[1] > last[1]) {
+            return Err(NoSuchPixel { pixel, last });
+        }
+        // Other seeds choose the pixel and train the tracer, so that no sample is picked for its own luck.
+        let reseeded = |stream| Settings { seed: hash(settings.seed, stream), ..settings.clone() };
+        let mut render = Render::new(scene, reseeded(1));
+        let area = settings.window().area();
+        let place = |index: u32| survey::position(&settings, hash(0, index.into()) as usize % area);
+        let paths = affordable(options.time, |index| render.replay(place(index), index, &mut ()).rays);
+        let deadline = options.time.map(|time| Instant::now() + time.mul_f64(1.5 * STAGE_TIME));
+        render.run(&Budget { deadline, ..Budget::samples((paths / area).clamp(2, 256) as u32) });
+
+        let (picture, mut tracer) = (render.layers(), render.tracer());
+        let pixel = options.pixel.unwrap_or_else(|| survey::noisiest(&tracer, &reseeded(2), &picture, paths));
+        // A chain can steer only the trunk of a path, and all methods must measure the same thing.
+        tracer.strategy.methods.splitting &= options.threshold.is_none();
+        let subject = Subject { tracer: &tracer, settings: &settings, pixel };
+        let paths =
+            affordable(options.time, |index| tracer.trace(pixel, subject.numbers(index as usize), &mut ()).rays);
+        let usual = (1 << paths.max(1024).ilog2()).min(USUAL_SAMPLES as usize);
+        let samples =
+            Samples::draw(&subject, options.samples.map_or(usual, |count| count.clamp(2, MAX_SAMPLES) as usize));
+        let replay = |index| Some((index, subject.replay(subject.numbers(index)).brightest()?));
+        Ok(Self {
+            pixel,
+            is_worst: options.pixel.is_none(),
+            camera: tracer.camera.clone(),
+            estimators: samples.estimators(),
+            diagnosis: Diagnosis::new(&subject, &samples, usual / 64),
+            brightest: samples.brightest(SHOWN).into_iter().filter_map(replay).collect(),
+            fault: samples.faults.first().copied().and_then(replay),
+            directions: Directions::new(&subject, (usual / 4).max(1 << 13)),
+            exceedance: options.threshold.map(|threshold| Exceedance::new(&subject, &samples, threshold, usual)),
+            samples,
+            picture,
+            settings: settings.clone(),
+        })
+    }
+}
+
+/// How many paths a stage can trace, to judge by a few. `trace` returns the rays that one took.
+fn affordable(time: Option<Duration>, trace: impl Fn(u32) -> u32 + Sync) -> usize {
+    const TRIALS: u32 = 2048;
+    let started = Instant::now();
+    let rays: f64 = (0..TRIALS).into_par_iter().map(|index| f64::from(trace(index).max(1))).sum();
+    let repeats = time.map_or(STAGE_RAYS / rays, |time| STAGE_TIME * time.div_duration_f64(started.elapsed()));
+    (repeats * f64::from(TRIALS)).min(1e9) as usize
+}
+
+/// A pixel, and what traces its samples.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub tracer: &'a Tracer<'a>,
+    /// They decide its random numbers.
+    pub settings: &'a Settings,
+    pub pixel: [u32; 2],
+}
+
+impl<'a> Subject<'a> {
+    fn numbers(&self, index: usize) -> Numbers<'static> {
+        self.settings.numbers(self.pixel, index as u32)
+    }
+
+    /// A seed that no sample of the pixel has, for each `purpose`.
+    fn seed(&self, purpose: &str) -> u64 {
+        purpose.bytes().map(u64::from).chain(self.pixel.map(u64::from)).fold(self.settings.seed, hash)
+    }
+
+    fn luminance(&self, numbers: Numbers, recorder: &mut impl Recorder) -> f64 {
+        luminance(self.tracer.trace(self.pixel, numbers, recorder).radiance).into()
+    }
+
+    fn replay(&self, numbers: Numbers) -> replay::Replay<'a> {
+        let mut replay = replay::Replay::new(self.tracer.scene);
+        replay.value = self.luminance(numbers, &mut replay);
+        replay
+    }
+}
+
+/// A sample that is not finite counts as 0, as it does in a render.
+fn finite(value: f64) -> f64 {
+    if value.is_finite() { value } else { 0.0 }
+}

@@ -1,0 +1,53 @@
+//! Finds the noisiest pixel.
+
+use rayon::prelude::*;
+
+use super::finite;
+use crate::film::{Layers, Tally};
+use crate::math::luminance;
+use crate::path::Tracer;
+use crate::render::Settings;
+use crate::stats::{Moments, pareto};
+
+/// The pixels in each round of the search.
+const ROUNDS: [usize; 5] = [4096, 1024, 256, 32, 4];
+
+/// The pixel with this index, counted row by row.
+pub fn position(settings: &Settings, index: usize) -> [u32; 2] {
+    [index as u32 % settings.film.width, index as u32 / settings.film.width]
+}
+
+/// The pixel that adds most to relMSE, by successive elimination (Karnin, Koren and Somekh 2013) among those that look
+/// worst in `picture`: each round spends equally many of the `paths` on fewer pixels.
+///
+/// Lamps seen directly are left out, or the rim of one would always win.
+pub fn noisiest(tracer: &Tracer, settings: &Settings, picture: &Layers, paths: usize) -> [u32; 2] {
+    let relative = |variance: f64, mean: f64| variance / (mean * mean + 0.01);
+    let first_look =
+        |pixel: &crate::film::PixelStats| relative(pixel.variance.into(), luminance(pixel.color.into()).into());
+    let scores: Vec<f64> = picture.pixels.iter().map(first_look).collect();
+    let mut field: Vec<_> = pareto::rank(&scores, ROUNDS[0]).into_iter().map(|at| (at, Scores::default())).collect();
+    for size in ROUNDS {
+        field.truncate(size);
+        let count = (paths / ROUNDS.len() / field.len()).clamp(2, 1 << 16);
+        field.par_iter_mut().for_each(|(at, scores)| {
+            let pixel = position(settings, *at);
+            for _ in 0..count {
+                let mut tally = Tally::default();
+                let sample = tracer.trace(pixel, settings.numbers(pixel, scores.whole.count as u32), &mut tally);
+                scores.whole.add(finite(luminance(sample.radiance).into()));
+                scores.scattered.add(finite(luminance(tally.shares.light + tally.shares.bsdf).into()));
+            }
+        });
+        let score = |scores: &Scores| relative(scores.scattered.variance(), scores.whole.mean);
+        field.sort_by(|a, b| score(&b.1).total_cmp(&score(&a.1)));
+    }
+    position(settings, field[0].0)
+}
+
+#[derive(Default)]
+struct Scores {
+    whole: Moments,
+    /// Without what the camera sees directly.
+    scattered: Moments,
+}
