@@ -19,6 +19,7 @@ pub mod description;
 pub mod film;
 pub mod import;
 pub mod job;
+pub mod learn;
 pub mod light;
 pub mod math;
 pub mod medium;

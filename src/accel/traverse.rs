@@ -41,7 +41,8 @@ fn traverse<S: Simd, V: Visitor, const NEAREST: bool>(
     if !(ray.origin.abs() + ray.direction.abs()).element_sum().is_finite() {
         return None;
     }
-    let (slabs, shear) = (Slabs::new(simd, ray), Shear::new(simd, ray));
+    let scale = ray.direction.abs().max(Vector::splat(1e-18)).copysign(ray.direction).recip();
+    let (slabs, shear) = (Slabs::new(simd, ray, scale), Shear::new(simd, ray, scale));
     let mut stack = Stack::new();
     let (mut child, mut nearest) = (0, None);
     loop {
@@ -161,8 +162,7 @@ fn splat_axes<S: Simd>(simd: S, v: Vector) -> [f32x8<S>; 3] {
 
 impl<S: Simd> Slabs<S> {
     #[inline(always)]
-    fn new(simd: S, ray: &Ray) -> Self {
-        let scale = ray.direction.abs().max(Vector::splat(1e-18)).copysign(ray.direction).recip();
+    fn new(simd: S, ray: &Ray, scale: Vector) -> Self {
         let margin = ROUNDING * ray.origin.abs().max_element() * scale.abs();
         let offset = -ray.origin * scale;
         let backwards = scale.is_negative_bitmask() as usize;
@@ -202,7 +202,7 @@ struct Shear<S: Simd> {
 
 impl<S: Simd> Shear<S> {
     #[inline(always)]
-    fn new(simd: S, ray: &Ray) -> Self {
+    fn new(simd: S, ray: &Ray, scale: Vector) -> Self {
         let size = ray.direction.abs();
         let longest = size.cmpge(Vector::splat(size.max_element())).bitmask();
         let axes = [[1, 2, 0], [2, 0, 1], [0, 1, 2]][(longest | 4).trailing_zeros() as usize];
@@ -211,7 +211,7 @@ impl<S: Simd> Shear<S> {
         Self {
             axes,
             origin: splat_axes(simd, permuted(ray.origin.to_array())),
-            slope: splat_axes(simd, (-direction).with_z(1.0) / direction.z),
+            slope: splat_axes(simd, (-direction).with_z(1.0) * scale[axes[2]]),
         }
     }
 
@@ -239,15 +239,17 @@ impl<S: Simd> Shear<S> {
         let v = a[0] * c[1] - a[1] * c[0];
         let w = b[0] * a[1] - b[1] * a[0];
         let inside = u.min(v).min(w).simd_ge(0.0) | u.max(v).max(w).simd_le(0.0);
-        let scale = (u + v + w).recip();
-        let (v, w) = (v * scale, w * scale);
-        let distance = v.mul_add(b[2] - a[2], w.mul_add(c[2] - a[2], a[2])) * self.slope[2];
-        let mut lanes = (inside & distance.simd_gt(0.0) & distance.simd_lt(limit)).to_bitmask() as u32;
+        // The distance times `sum`, so that a miss need not wait for a division.
+        let sum = u + v + w;
+        let scaled = u.mul_add(a[2], v.mul_add(b[2], w * c[2])) * self.slope[2];
+        let is_ahead = (scaled * f32x8::splat(sum.simd, 1.0).copysign(sum)).simd_gt(0.0);
+        let mut lanes = (inside & is_ahead & scaled.abs().simd_lt(sum.abs() * limit)).to_bitmask() as u32;
         if lanes == 0 {
             return None;
         }
 
-        let (distance, v, w) = (distance.to_array(), v.to_array(), w.to_array());
+        let scale = sum.recip();
+        let (distance, v, w) = ((scaled * scale).to_array(), (v * scale).to_array(), (w * scale).to_array());
         let mut nearest: Option<TriangleHit> = None;
         while lanes != 0 && (NEAREST || nearest.is_none()) {
             let lane = lanes.trailing_zeros() as usize % WIDTH;

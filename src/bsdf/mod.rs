@@ -127,7 +127,7 @@ impl Material {
     }
 
     /// The scattering at a point that is seen from the unit direction `wo`.
-    #[inline]
+    #[inline(always)]
     pub fn bsdf(&self, point: &ShadingPoint, wo: Vector) -> Bsdf<'_> {
         let front = point.normal.dot(wo) >= 0.0;
         let side = if front { 1.0 } else { -1.0 };
@@ -147,8 +147,15 @@ impl Material {
             at: point.texture,
             coats: &self.coats,
         };
-        let lobes = AnyLobes::new(&self.description.scattering, &incidence);
-        Bsdf { frame, tilt, summary: lobes.summary(), lobes }
+        // Built in place, as the lobes are too large to move.
+        let mut bsdf = Bsdf {
+            frame,
+            tilt,
+            summary: Summary::default(),
+            lobes: AnyLobes::new(&self.description.scattering, &incidence),
+        };
+        bsdf.summary = bsdf.lobes.summary();
+        bsdf
     }
 }
 

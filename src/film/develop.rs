@@ -27,12 +27,14 @@ impl Film {
 }
 
 fn stats(pixel: &Pixel, ratio: f32) -> PixelStats {
+    // Halves that happen to agree do not prove that no sample could have gone the other way.
+    let ratio = ratio.max(1.0 / (pixel.samples() as f32).powi(2).max(1.0));
     let variance = (pixel.independent_variance() * f64::from(ratio)).as_vec4().min(glam::Vec4::MAX);
     let (khat, tail) = pareto::diagnose(&pixel.tail(), pixel.samples().into(), pixel.hits().into());
     let status = match tail {
         _ if pixel.samples() > 0 && !pixel.has_scattered() && pixel.hits() == 0 => Status::Exact,
         _ if pixel.hits() < ENOUGH_HITS => Status::TooFewSamples,
-        _ if !pixel.has_scattered() && variance == glam::Vec4::ZERO => Status::Exact,
+        _ if !pixel.has_scattered() && pixel.independent_variance() == glam::DVec4::ZERO => Status::Exact,
         Tail::TooFew => Status::TailUnknown,
         Tail::Heavy => Status::HeavyTail,
         Tail::Moderate => Status::ModerateTail,
@@ -89,6 +91,7 @@ impl Ratios {
                 counts[column] += is_alike;
             }
         }
-        sums.iter().sum::<f32>() / counts.iter().sum::<f32>().max(1.0)
+        // A pixel whose luminance never varies may still vary in colour.
+        if noise > 0.0 { sums.iter().sum::<f32>() / counts.iter().sum::<f32>() } else { 1.0 }
     }
 }

@@ -10,6 +10,16 @@ pub use color::{Rgb, linear_to_srgb, luminance, srgb_to_linear};
 pub use frame::Frame;
 pub use hash::{hash, unit_float};
 
+/// A constant that an environment variable overrides while it is being tuned.
+macro_rules! tune {
+    ($name:literal, $default:expr) => {{
+        static VALUE: std::sync::LazyLock<f32> =
+            std::sync::LazyLock::new(|| std::env::var($name).map_or($default, |text| text.parse().unwrap()));
+        *VALUE
+    }};
+}
+pub(crate) use tune;
+
 /// A point or direction in a vector register. Bulk data stores the smaller [`glam::Vec3`].
 pub type Vector = glam::Vec3A;
 
@@ -39,15 +49,20 @@ pub fn safe_sqrt(x: f32) -> f32 {
 /// The sine and cosine of `2π turns`, for `turns` from 0 to 1, within 3e-7 and faster than the library's.
 #[inline]
 pub fn sin_cos_turns(turns: f32) -> (f32, f32) {
-    // Reduce to an eighth of a turn either side of an axis, where short Taylor series suffice.
     let axis = (4.0 * turns + 0.5) as i32;
-    let x = (4.0 * turns - axis as f32) * std::f32::consts::FRAC_PI_2;
-    let x2 = x * x;
-    let sin = x * (1.0 + x2 * (-1.0 / 6.0 + x2 * (1.0 / 120.0 + x2 * (-1.0 / 5040.0 + x2 / 362_880.0))));
-    let cos = 1.0 + x2 * (-0.5 + x2 * (1.0 / 24.0 + x2 * (-1.0 / 720.0 + x2 * (1.0 / 40_320.0))));
+    let (sin, cos) = sin_cos_small((4.0 * turns - axis as f32) * std::f32::consts::FRAC_PI_2);
     let pair = [sin.to_bits(), cos.to_bits()];
     let signed = |axis: i32| f32::from_bits(pair[(axis & 1) as usize] ^ ((axis as u32 & 2) << 30));
     (signed(axis), signed(axis + 1))
+}
+
+/// The sine and cosine of an angle of at most π/4 either way, where short Taylor series suffice.
+#[inline]
+pub fn sin_cos_small(x: f32) -> (f32, f32) {
+    let (x2, x4) = (x * x, (x * x) * (x * x));
+    let sin = x * ((1.0 - x2 * (1.0 / 6.0)) + x4 * ((1.0 / 120.0 - x2 * (1.0 / 5040.0)) + x4 * (1.0 / 362_880.0)));
+    let cos = (1.0 - x2 * 0.5) + x4 * ((1.0 / 24.0 - x2 * (1.0 / 720.0)) + x4 * (1.0 / 40_320.0));
+    (sin, cos)
 }
 
 /// The angle of `(x, y)` from the `x` axis in turns, from 0 to 1, within 2e-7 and faster than the library's.

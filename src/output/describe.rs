@@ -32,6 +32,8 @@ impl Summary {
             ("settings", json!(settings.strategy.to_string())),
             ("max_depth", json!(settings.max_depth)),
             ("filter", filter),
+            ("pilot_paths", json!(render.pilot_paths())),
+            ("work", json!(render.work())),
         ];
         Self {
             scene: name.to_owned(),

@@ -32,9 +32,13 @@ impl<R: Recorder> Walk<'_, R> {
         if self.tracer.strategy.candidates > 1 && vertex.surface.is_some() {
             candidate = self.resample(vertex, number, candidate);
         }
-        let mut outcome = LightOutcome { group, estimate: Rgb::ZERO, traced_ray: candidate.is_some() };
+        let work = self.tracer.strategy.candidates + 2 * u32::from(candidate.is_some());
+        let mut outcome =
+            LightOutcome { group, estimate: Rgb::ZERO, unshadowed: Rgb::ZERO, traced_ray: candidate.is_some(), work };
+        self.work += work;
         if let Some(Candidate { light, densities, weight, unweighted }) = candidate {
             self.rays += 1;
+            outcome.unshadowed = weight * unweighted;
             let medium = vertex.medium_towards(light.direction);
             let unweighted = unweighted * self.tracer.scene.transmittance(&vertex.point, &light, medium);
             if unweighted != Rgb::ZERO {

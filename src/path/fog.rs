@@ -115,7 +115,7 @@ impl<R: Recorder> Walk<'_, R> {
         let medium = surface.medium_towards(ray.direction, path.medium);
         // The stretch that follows needs fresh numbers if the last one has used this depth's.
         let branch = path.branch.child(path.depth, if path.medium.is_some() { BOUNDARY_BRANCH } else { 0 });
-        self.incident(&surface.point.ray(ray.direction), &Path { medium, branch, ..*path }).0
+        self.incident(&surface.point.ray(ray.direction), &Path { medium, branch, ..*path })
     }
 }
 

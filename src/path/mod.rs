@@ -5,18 +5,22 @@
 
 mod direct;
 mod fog;
+mod informed;
 mod plan;
 mod recorder;
 mod strategy;
 mod vertex;
 
 use glam::Vec2;
+pub use informed::Learning;
 pub use recorder::{Contribution, DirectionOutcome, LightOutcome, Recorder, Technique};
 pub use strategy::{BSDF, Estimator, Fog, LIGHT, Methods, Strategy};
 pub use vertex::{DirectionSample, Plan, Proposal, Vertex};
 
+use self::vertex::Scatterer;
 use crate::camera::Camera;
 use crate::description::Film;
+use crate::learn::Learned;
 use crate::math::{Ray, Rgb};
 use crate::sampling::table::Table;
 use crate::sampling::{BLOCK_SIZE, Block, Branch, Numbers};
@@ -24,6 +28,8 @@ use crate::scene::{Scene, Surface};
 
 /// No path has more segments. Roulette ends all but one in 10^7 of even the brightest paths before this.
 pub const DEPTH_LIMIT: u32 = 2048;
+
+pub const RAY_WORK: u32 = 5;
 
 /// Traces the samples of any pixel.
 #[derive(Clone)]
@@ -36,6 +42,10 @@ pub struct Tracer<'a> {
     samples_lights: bool,
     /// The choice among the groups of lights, where none has been learned.
     light_groups: Table<'a>,
+    /// What `auto` has learned, for pixels within the window that it was learned for.
+    pub learned: Option<&'a Learned>,
+    /// Learned roulette lets no path's throughput grow above this.
+    heaviest: f32,
 }
 
 /// A path as it travels along a ray.
@@ -63,6 +73,8 @@ impl<'a> Tracer<'a> {
             camera: Camera::new(&scene.camera, film),
             strategy,
             max_depth: max_depth.unwrap_or(DEPTH_LIMIT).min(DEPTH_LIMIT),
+            learned: None,
+            heaviest: crate::math::tune!("HEAVY", 16.0),
             samples_lights: scene.lights.group_count() > 0 && (!prefers_bsdf || scene.lights.has_delta()),
             light_groups: if strategy.estimator == Estimator::Auto {
                 scene.lights.compensated()
@@ -72,6 +84,11 @@ impl<'a> Tracer<'a> {
         }
     }
 
+    /// The same tracer, but slower to give up on paths that have seemed worthless.
+    pub fn exploring(self) -> Self {
+        Self { heaviest: crate::math::tune!("HEAVYP", 4.0), ..self }
+    }
+
     /// One sample of a pixel: a pure function of the numbers.
     pub fn trace(&self, pixel: [u32; 2], numbers: Numbers, recorder: &mut impl Recorder) -> Sample {
         let [x, y, u, v, ..] = numbers.block(Branch::TRUNK, 0);
@@ -79,9 +96,10 @@ impl<'a> Tracer<'a> {
         let (branch, medium) = (Branch::TRUNK, self.scene.camera.medium);
         let path =
             Path { depth: 1, branch, throughput: Rgb::ONE, origin: None, pdf: f32::INFINITY, medium, eta_squared: 1.0 };
-        let mut walk = Walk { tracer: self, numbers, recorder, rays: 0 };
-        let radiance = if self.max_depth > 0 { walk.incident(&ray, &path).0 } else { Rgb::ZERO };
-        Sample { radiance, rays: walk.rays }
+        let (scale, price) = self.learned.map_or((Rgb::ONE, 0.0), |learned| learned.picture.worth(pixel));
+        let mut walk = Walk { tracer: self, numbers, recorder, scale, price, rays: 0, work: 0 };
+        let radiance = if self.max_depth > 0 { walk.incident(&ray, &path) } else { Rgb::ZERO };
+        Sample { radiance, rays: walk.rays, work: walk.work }
     }
 
     /// Which of a pixel's [`Numbers::Stored`] the vertex at a depth starts at.
@@ -97,8 +115,10 @@ impl<'a> Tracer<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct Sample {
     pub radiance: Rgb,
-    /// What it cost.
     pub rays: u32,
+    /// What it cost: [`RAY_WORK`] for each ray that is followed and shaded, and 1 for each light sample and twice that
+    /// for its shadow ray. Unlike a clock, this is the same in every run.
+    pub work: u32,
 }
 
 /// One sample in the making.
@@ -106,19 +126,22 @@ struct Walk<'a, R> {
     tracer: &'a Tracer<'a>,
     numbers: Numbers<'a>,
     recorder: &'a mut R,
+    /// Of a unit of radiance in this pixel.
+    scale: Rgb,
+    price: f32,
     rays: u32,
+    work: u32,
 }
 
 impl<R: Recorder> Walk<'_, R> {
-    /// The radiance that arrives along a ray, and the distance to the surface behind it.
-    fn incident(&mut self, ray: &Ray, path: &Path) -> (Rgb, f32) {
-        self.rays += 1;
+    /// The radiance that arrives along a ray.
+    fn incident(&mut self, ray: &Ray, path: &Path) -> Rgb {
+        (self.rays, self.work) = (self.rays + 1, self.work + RAY_WORK);
         let surface = self.tracer.scene.intersect(ray);
-        let radiance = match path.medium {
+        match path.medium {
             Some(medium) => self.through_medium(medium, surface.as_ref(), ray, path),
             None => self.outgoing(surface.as_ref(), ray, path),
-        };
-        (radiance, surface.map_or(f32::INFINITY, |surface| surface.distance))
+        }
     }
 
     /// The rendering equation: what the end of a ray emits, plus what it scatters.
@@ -132,12 +155,17 @@ impl<R: Recorder> Walk<'_, R> {
         if path.depth == self.tracer.max_depth {
             return emitted;
         }
+        let numbers = self.block(path, 0);
         let bsdf = surface.part.material.bsdf(&surface.shading, -ray.direction);
         if bsdf.albedo() == Rgb::ZERO {
             return emitted;
         }
-        let numbers = self.block(path, 0);
-        emitted + self.scattered(&self.surface_vertex(surface, &bsdf, path, &numbers), &numbers)
+        let mut vertex = self.vertex(surface.point, Some(surface), Scatterer::Surface(&bsdf), path, &numbers);
+        if !bsdf.transmits() {
+            vertex.lit_side = surface.point.normal * -surface.point.normal.dot(ray.direction);
+        }
+        self.inform(&mut vertex, &bsdf);
+        emitted + self.scattered(&vertex, &numbers)
     }
 
     /// The sum of both techniques' estimates, each over its expected number of samples.
@@ -160,9 +188,9 @@ impl<R: Recorder> Walk<'_, R> {
     /// Draws the vertex's `number`th direction and follows it.
     #[inline(always)]
     fn direction_estimate(&mut self, vertex: &Vertex, number: u32, choice: f32, u: Vec2) -> Rgb {
-        let (path, rays_before) = (vertex.path, self.rays);
+        let (path, work_before) = (vertex.path, self.work);
         let sample = vertex.sample(choice, u);
-        let (estimate, distance) = sample.map_or((Rgb::ZERO, 0.0), |sample| {
+        let estimate = sample.map_or(Rgb::ZERO, |sample| {
             let next = Path {
                 depth: path.depth + 1,
                 branch: path.branch.child(path.depth, number),
@@ -172,11 +200,10 @@ impl<R: Recorder> Walk<'_, R> {
                 medium: vertex.medium_towards(sample.direction),
                 eta_squared: path.eta_squared * sample.eta * sample.eta,
             };
-            let (radiance, distance) = self.incident(&vertex.point.ray(sample.direction), &next);
-            (sample.weight * radiance, distance)
+            sample.weight * self.incident(&vertex.point.ray(sample.direction), &next)
         });
-        let outcome = DirectionOutcome { sample, estimate, distance, rays: self.rays - rays_before };
-        self.recorder.direction_sample(vertex, &outcome);
+        self.recorder
+            .direction_sample(vertex, &DirectionOutcome { sample, estimate, work: self.work - work_before + 1 });
         estimate
     }
 

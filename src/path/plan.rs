@@ -2,7 +2,7 @@
 
 use super::vertex::{Proposal, Scatterer};
 use super::{BSDF, Estimator, LIGHT, Path, Plan, Vertex, Walk};
-use crate::bsdf::Bsdf;
+use crate::math::{Rgb, Vector};
 use crate::sampling::Block;
 use crate::scene::Surface;
 use crate::shape::SurfacePoint;
@@ -11,24 +11,10 @@ use crate::shape::SurfacePoint;
 const ROULETTE_DEPTH: u32 = 4;
 
 /// From this depth on, even a path that loses no energy may end.
-const DEEP: u32 = 256;
+pub(super) const DEEP: u32 = 256;
 const DEEP_SURVIVAL: f32 = 0.99;
 
 impl<'a, R> Walk<'a, R> {
-    #[inline(always)]
-    pub(super) fn surface_vertex<'v>(
-        &self,
-        surface: &'v Surface,
-        bsdf: &'v Bsdf,
-        path: &'v Path,
-        numbers: &Block,
-    ) -> Vertex<'v>
-    where
-        'a: 'v,
-    {
-        self.vertex(surface.point, Some(surface), Scatterer::Surface(bsdf), path, numbers)
-    }
-
     /// A vertex as the textbook estimators sample it.
     #[inline(always)]
     pub(super) fn vertex<'v>(
@@ -45,7 +31,7 @@ impl<'a, R> Walk<'a, R> {
         let strategy = &self.tracer.strategy;
         let (albedo, is_delta) = match scatterer {
             Scatterer::Surface(bsdf) => (bsdf.albedo(), bsdf.delta_probability() >= 1.0),
-            Scatterer::Medium(..) => (crate::math::Rgb::ONE, false),
+            Scatterer::Medium(..) => (Rgb::ONE, false),
         };
         let mut plan = Plan::ONE_EACH;
         if path.depth == 1 {
@@ -72,7 +58,17 @@ impl<'a, R> Walk<'a, R> {
             Estimator::Cosine => Proposal::Cosine,
             _ => Proposal::Bsdf,
         };
-        Vertex { path, point, surface, scatterer, proposal, light_groups: self.tracer.light_groups, plan }
+        Vertex {
+            path,
+            point,
+            surface,
+            lit_side: Vector::ZERO,
+            scatterer,
+            proposal,
+            light_groups: self.tracer.light_groups,
+            plan,
+            learning: None,
+        }
     }
 }
 

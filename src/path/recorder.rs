@@ -61,7 +61,10 @@ pub struct LightOutcome {
     pub group: usize,
     /// The weighted estimate of the radiance that the vertex scatters.
     pub estimate: Rgb,
+    /// What it would have been with nothing in the way.
+    pub unshadowed: Rgb,
     pub traced_ray: bool,
+    pub work: u32,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -70,8 +73,6 @@ pub struct DirectionOutcome {
     pub sample: Option<super::DirectionSample>,
     /// The estimate of the radiance that the vertex scatters, with direct light weighted.
     pub estimate: Rgb,
-    /// How far the ray went.
-    pub distance: f32,
-    /// The rays that it took in all.
-    pub rays: u32,
+    /// What it took in all, as in [`super::Sample::work`].
+    pub work: u32,
 }

@@ -124,6 +124,11 @@ impl Strategy {
         name_in(&SAMPLERS, self.sampler)
     }
 
+    /// Whether a pixel's samples are independent and alike, so that `s² / N` is the variance of their mean.
+    pub fn has_independent_samples(&self) -> bool {
+        self.sampler == Sampler::Independent && !self.methods.any()
+    }
+
     #[inline]
     pub fn heuristic(&self) -> Heuristic {
         match self.estimator {

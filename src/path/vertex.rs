@@ -4,10 +4,11 @@ use std::f32::consts::TAU;
 
 use glam::Vec2;
 
-use super::Path;
 use super::fog::Stretch;
-use crate::bsdf::{Bsdf, Evaluation};
-use crate::math::{Frame, Rgb, Vector};
+use super::{Learning, Path};
+use crate::bsdf::{Bsdf, BsdfSample, Evaluation};
+use crate::learn::GuideView;
+use crate::math::{BELOW_ONE, Frame, Rgb, Vector};
 use crate::medium::Phase;
 use crate::sampling::table::Table;
 use crate::sampling::warp;
@@ -20,11 +21,16 @@ pub struct Vertex<'a> {
     pub point: SurfacePoint,
     /// `None` in a medium.
     pub surface: Option<&'a Surface<'a>>,
+    /// The true normal on the side that light must come from, or zero if it may come from both. A shading normal
+    /// would let light through.
+    pub(super) lit_side: Vector,
     pub(super) scatterer: Scatterer<'a>,
-    pub(super) proposal: Proposal,
+    pub(super) proposal: Proposal<'a>,
     /// How light samples choose among the groups of lights.
     pub light_groups: Table<'a>,
     pub plan: Plan,
+    /// Under `auto`, where the vertex's samples belong in what is learned.
+    pub learning: Option<Learning>,
 }
 
 pub(super) enum Scatterer<'a> {
@@ -33,8 +39,10 @@ pub(super) enum Scatterer<'a> {
 }
 
 /// Where directions come from, apart from those of delta lobes.
-pub enum Proposal {
+pub enum Proposal<'a> {
     Bsdf,
+    /// The guide with this chance, and otherwise the BSDF.
+    Guided(GuideView<'a>, f32),
     Uniform,
     Cosine,
 }
@@ -63,7 +71,7 @@ pub struct DirectionSample {
     pub pdf: f32,
     /// What the pdf would be if the BSDF alone had been sampled.
     pub bsdf_pdf: f32,
-    /// The relative index of refraction that was crossed.
+    /// The relative index of refraction that was crossed, or 1 unless the BSDF drew the direction.
     pub eta: f32,
 }
 
@@ -81,9 +89,10 @@ impl Vertex<'_> {
     }
 
     /// The scattering from a direction, and the density with which [`Self::sample`] draws it.
-    #[inline]
+    #[inline(always)]
     pub fn eval(&self, wi: Vector) -> Evaluation {
         match self.scatterer {
+            Scatterer::Surface(_) if self.lit_side.dot(wi) < 0.0 => Evaluation::default(),
             Scatterer::Surface(bsdf) => {
                 let evaluation = bsdf.eval(wi);
                 Evaluation { pdf: self.proposal.pdf(bsdf, wi, evaluation.pdf), ..evaluation }
@@ -96,40 +105,30 @@ impl Vertex<'_> {
         }
     }
 
-    /// Draws a direction. `None` is a sample of weight zero.
+    /// The chance that a direction is drawn from the learned guide.
     #[inline]
+    pub fn guide_chance(&self) -> f32 {
+        if let Proposal::Guided(_, chance) = self.proposal { chance } else { 0.0 }
+    }
+
+    /// Draws a direction. `None` is a sample of weight zero.
+    #[inline(always)]
     pub fn sample(&self, choice: f32, u: Vec2) -> Option<DirectionSample> {
-        let direction = match (&self.scatterer, &self.proposal) {
-            (Scatterer::Surface(bsdf), proposal)
-                if matches!(proposal, Proposal::Bsdf) || choice < bsdf.delta_probability() =>
-            {
-                let crate::bsdf::BsdfSample { wi, weight, pdf, eta } = bsdf.sample(choice, u)?;
-                return Some(DirectionSample { direction: wi, weight, pdf, bsdf_pdf: pdf, eta });
+        match self.scatterer {
+            Scatterer::Surface(bsdf) => {
+                self.proposal.sample(bsdf, choice, u).filter(|sample| self.lit_side.dot(sample.direction) >= 0.0)
             }
-            (Scatterer::Surface(bsdf), proposal) => {
-                let local = if matches!(proposal, Proposal::Uniform) {
-                    warp::spherical_cap(u, 1.0)
-                } else {
-                    warp::cosine_hemisphere(u)
-                };
-                let is_through = bsdf.transmits() && choice > 0.5 * (1.0 + bsdf.delta_probability());
-                Frame::around(if is_through { -bsdf.normal() } else { bsdf.normal() }).to_world(local)
+            Scatterer::Medium(phase, _) => {
+                let is_exact = matches!(self.proposal, Proposal::Bsdf);
+                let direction = if is_exact { phase.sample(u) } else { warp::spherical_cap(u, 2.0) };
+                let Evaluation { value, pdf } = self.eval(direction);
+                Some(DirectionSample { direction, weight: value / pdf, pdf, bsdf_pdf: value.x, eta: 1.0 })
             }
-            (Scatterer::Medium(phase, _), Proposal::Bsdf) => phase.sample(u),
-            (Scatterer::Medium(..), _) => warp::spherical_cap(u, 2.0),
-        };
-        let Evaluation { value, pdf } = self.eval(direction);
-        (pdf > 0.0 && value != Rgb::ZERO).then(|| DirectionSample {
-            direction,
-            weight: value / pdf,
-            pdf,
-            bsdf_pdf: pdf,
-            eta: 1.0,
-        })
+        }
     }
 }
 
-impl Proposal {
+impl Proposal<'_> {
     /// The density of drawing `wi`, which the BSDF itself draws with `bsdf_pdf`.
     #[inline]
     pub fn pdf(&self, bsdf: &Bsdf, wi: Vector, bsdf_pdf: f32) -> f32 {
@@ -138,10 +137,46 @@ impl Proposal {
             let sides = if bsdf.transmits() { 0.5 } else { f32::from(cos > 0.0) };
             (1.0 - bsdf.delta_probability()) * sides * pdf(cos.abs())
         };
-        match self {
+        match *self {
             Self::Bsdf => bsdf_pdf,
+            Self::Guided(guide, chance) => (1.0 - chance) * bsdf_pdf + chance * guide.pdf(wi),
             Self::Uniform => hemisphere(|_| 1.0 / TAU),
             Self::Cosine => hemisphere(warp::cosine_hemisphere_pdf),
         }
+    }
+
+    #[inline(always)]
+    fn sample(&self, bsdf: &Bsdf, choice: f32, u: Vec2) -> Option<DirectionSample> {
+        let direction = match *self {
+            Self::Guided(guide, chance) if choice < chance => guide.sample(choice / chance, u),
+            Self::Uniform | Self::Cosine if choice >= bsdf.delta_probability() => {
+                let local = if matches!(self, Self::Uniform) {
+                    warp::spherical_cap(u, 1.0)
+                } else {
+                    warp::cosine_hemisphere(u)
+                };
+                let is_through = bsdf.transmits() && choice > 0.5 * (1.0 + bsdf.delta_probability());
+                Frame::around(if is_through { -bsdf.normal() } else { bsdf.normal() }).to_world(local)
+            }
+            _ => return self.sample_bsdf(bsdf, choice, u),
+        };
+        let Evaluation { value, pdf: bsdf_pdf } = bsdf.eval(direction);
+        let pdf = (value != Rgb::ZERO).then(|| self.pdf(bsdf, direction, bsdf_pdf)).filter(|&pdf| pdf > 0.0)?;
+        Some(DirectionSample { direction, weight: value / pdf, pdf, bsdf_pdf, eta: 1.0 })
+    }
+
+    #[inline(always)]
+    fn sample_bsdf(&self, bsdf: &Bsdf, choice: f32, u: Vec2) -> Option<DirectionSample> {
+        let chance = if let Self::Guided(_, chance) = *self { chance } else { 0.0 };
+        let choice = if chance > 0.0 { ((choice - chance) / (1.0 - chance)).min(BELOW_ONE) } else { choice };
+        let BsdfSample { wi, mut weight, pdf: bsdf_pdf, eta } = bsdf.sample(choice, u)?;
+        let mut pdf = bsdf_pdf;
+        if chance > 0.0 && pdf.is_finite() {
+            pdf = self.pdf(bsdf, wi, bsdf_pdf);
+            weight *= bsdf_pdf / pdf;
+        } else if chance > 0.0 {
+            weight /= 1.0 - chance;
+        }
+        Some(DirectionSample { direction: wi, weight, pdf, bsdf_pdf, eta })
     }
 }

@@ -7,7 +7,7 @@ pub const MAX_SAMPLES: u32 = 1 << 26;
 /// The clock and the flag are read after this many rays.
 const RAYS_BETWEEN_CHECKS: u32 = 4096;
 
-/// When to stop: at the first limit that is reached. Whatever the limits, every pixel gets one sample.
+/// When to stop: at the first limit that is reached. Whatever the deadline, every pixel gets one sample.
 #[derive(Clone, Copy, Default)]
 pub struct Budget<'a> {
     /// The mean number of samples in a pixel, counting those of earlier runs.
@@ -34,15 +34,18 @@ impl<'a> Budget<'a> {
             || self.deadline.is_some_and(|end| Instant::now() >= end)
     }
 
-    pub(super) fn meter(&'a self, may_stop: bool) -> Meter<'a> {
-        Meter { budget: self, may_stop, rays: RAYS_BETWEEN_CHECKS, samples: 0 }
+    pub(super) fn meter(&self, has_deadline: bool) -> Meter<'a> {
+        Meter {
+            budget: Self { deadline: self.deadline.filter(|_| has_deadline), ..*self },
+            rays: RAYS_BETWEEN_CHECKS,
+            samples: 0,
+        }
     }
 }
 
 /// One thread's account with a budget.
 pub(super) struct Meter<'a> {
-    budget: &'a Budget<'a>,
-    may_stop: bool,
+    budget: Budget<'a>,
     /// Since the last check.
     rays: u32,
     samples: u64,
@@ -54,7 +57,7 @@ impl Meter<'_> {
     pub fn spend(&mut self, sample: impl FnOnce() -> u32) -> bool {
         if self.rays >= RAYS_BETWEEN_CHECKS {
             self.report();
-            if self.may_stop && self.budget.is_over() {
+            if self.budget.is_over() {
                 return false;
             }
             self.rays = 0;

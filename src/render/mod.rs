@@ -4,15 +4,23 @@
 //! seed and sample count give the same bits on any number of threads, however often the work was stopped on the way.
 
 mod budget;
+mod pilot;
+mod schedule;
+
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 pub use self::budget::{Budget, MAX_SAMPLES};
+use self::pilot::Pilot;
 use crate::description;
 use crate::film::{Extras, Film, Layers, Tally, Tile, Window};
+use crate::learn::Learned;
 use crate::math::hash;
 use crate::path::{Estimator, Recorder, Sample, Strategy, Tracer};
-use crate::sampling::{Numbers, Sampler};
+use crate::sampling::Numbers;
 use crate::scene::Scene;
 
 /// The stack that a thread needs for the longest path.
@@ -42,6 +50,12 @@ impl Settings {
         self.crop.unwrap_or(Window { x: 0, y: 0, width: self.film.width, height: self.film.height })
     }
 
+    fn tracer<'a>(&self, scene: &'a Scene, learned: Option<&'a Learned>) -> Tracer<'a> {
+        let mut tracer = Tracer::new(scene, &self.film, self.strategy, self.max_depth);
+        tracer.learned = learned;
+        tracer
+    }
+
     /// The random numbers of the `index`th sample of a pixel.
     #[inline]
     pub fn numbers(&self, [x, y]: [u32; 2], index: u32) -> Numbers<'static> {
@@ -54,84 +68,123 @@ pub struct Render<'a> {
     scene: &'a Scene,
     settings: Settings,
     pub film: Film,
+    progress: Progress,
+    work: AtomicU64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Progress {
     /// The passes that are complete.
     pass: u32,
+    pilot: Option<Pilot>,
 }
+
+/// Marks saved progress. Change it with anything that [`Progress`] holds or that decides what it holds.
+const PROGRESS_VERSION: u64 = 1;
 
 impl<'a> Render<'a> {
     pub fn new(scene: &'a Scene, settings: Settings) -> Self {
         let optimal = settings.strategy.estimator == Estimator::Optimal && scene.is_clear();
         let film = Film::new(settings.window(), Extras { shares: settings.keeps_shares, optimal });
-        Self { scene, settings, film, pass: 0 }
+        Self::resume(scene, settings, film, &[])
+    }
+
+    /// Carries on with a film that these settings have filled so far. If `progress` is not what this version's
+    /// [`Self::progress`] gave, it is worked out again, which takes as long as the pilot paths did.
+    pub fn resume(scene: &'a Scene, settings: Settings, film: Film, progress: &[u8]) -> Self {
+        let saved = progress
+            .split_last_chunk()
+            .filter(|(bytes, sum)| xxh3_64_with_seed(bytes, PROGRESS_VERSION) == u64::from_le_bytes(**sum))
+            .and_then(|(bytes, _)| postcard::from_bytes(bytes).ok());
+        let pilot = || settings.strategy.methods.any().then(|| Pilot::new(scene, film.window));
+        let progress = saved.unwrap_or_else(|| Progress { pass: 0, pilot: pilot() });
+        Self { scene, settings, film, progress, work: AtomicU64::new(0) }
+    }
+
+    /// All that [`Self::resume`] needs beside the film: the pass, and what has been learned.
+    pub fn progress(&self) -> Vec<u8> {
+        let mut bytes = postcard::to_stdvec(&self.progress).unwrap_or_default();
+        bytes.extend(xxh3_64_with_seed(&bytes, PROGRESS_VERSION).to_le_bytes());
+        bytes
     }
 
     pub fn settings(&self) -> &Settings {
         &self.settings
     }
 
-    /// The tracer that draws this render's next samples.
-    pub fn tracer(&self) -> Tracer<'_> {
-        Tracer::new(self.scene, &self.settings.film, self.settings.strategy, self.settings.max_depth)
+    /// The paths that have been traced only to learn from.
+    pub fn pilot_paths(&self) -> u64 {
+        self.progress.pilot.as_ref().map_or(0, |pilot| pilot.paths)
     }
 
-    /// Traces the `index`th sample of a pixel again, or ahead of its turn, without touching the film.
+    /// The [`Sample::work`] of the pilot paths, and of the samples since this value was made.
+    pub fn work(&self) -> u64 {
+        self.work.load(Ordering::Relaxed) + self.progress.pilot.as_ref().map_or(0, |pilot| pilot.work)
+    }
+
+    /// The tracer that draws this render's next samples.
+    pub fn tracer(&self) -> Tracer<'_> {
+        self.settings.tracer(self.scene, self.progress.pilot.as_ref().map(|pilot| &pilot.learned))
+    }
+
+    /// Traces the `index`th sample of a pixel with what has been learned by now, without touching the film.
     pub fn replay(&self, pixel: [u32; 2], index: u32, recorder: &mut impl Recorder) -> Sample {
         self.tracer().trace(pixel, self.settings.numbers(pixel, index), recorder)
     }
 
-    /// Renders until the budget is spent. It may be called again with a larger one.
-    pub fn run(&mut self, budget: &Budget) {
-        let tracer = Tracer::new(self.scene, &self.settings.film, self.settings.strategy, self.settings.max_depth);
+    /// Renders until the budget is spent. It may be called again with a larger one. Returns whether the number of
+    /// samples was reached.
+    pub fn run(&mut self, budget: &Budget) -> bool {
         let limit = budget.samples.unwrap_or(MAX_SAMPLES).min(MAX_SAMPLES);
-        loop {
-            let target = samples_after(self.pass);
-            let work = Work { tracer: &tracer, settings: &self.settings, budget, may_stop: self.pass > 0 };
-            let is_whole = self.film.tiles.par_iter_mut().all(|tile| work.fill(tile, |_| target.min(limit)));
-            if !is_whole || target > limit {
-                return;
+        let area = self.film.window.area() as u64;
+        while let Some(allowance @ 1..) = (u64::from(limit) * area).checked_sub(self.film.sample_count()) {
+            let paths = Pilot::paths_for(u64::from(schedule::samples_trained_for(self.progress.pass)) * area);
+            let is_trained =
+                self.progress.pilot.as_mut().is_none_or(|pilot| pilot.train(paths, self.scene, &self.settings, budget));
+            if !(is_trained && self.run_pass(limit, allowance, budget)) {
+                break;
             }
-            self.pass += 1;
-            if target == limit {
-                return;
-            }
+            self.progress.pass += 1;
         }
+        self.film.sample_count() >= u64::from(limit) * area
+    }
+
+    /// Works on the current pass, adding at most `allowance` samples, and says whether it is complete.
+    fn run_pass(&mut self, limit: u32, allowance: u64, budget: &Budget) -> bool {
+        let Self { scene, settings, film, progress: Progress { pass, pilot }, work } = self;
+        let tracer = settings.tracer(scene, pilot.as_ref().map(|pilot| &pilot.learned));
+        let weight = pilot.as_ref().map_or(1.0, Pilot::sample_weight);
+        let picture = tracer.learned.filter(|_| settings.strategy.methods.adaptive).map(|learned| &learned.picture);
+        let mean = schedule::samples_after(*pass);
+        let is_even = picture.is_none() || mean <= schedule::EVEN_SAMPLES;
+        let target = |pixel| match picture {
+            Some(picture) if !is_even => schedule::share_of(mean, picture.rate(pixel), pixel),
+            _ => mean.min(limit),
+        };
+        let (quotas, is_affordable) = schedule::quotas(&film.tiles, target, allowance);
+
+        let fill = |(tile, mut quota): (&mut Tile, u64)| {
+            let (mut meter, mut spent) = (budget.meter(*pass > 0), 0);
+            let is_in_time = tile.window.positions().enumerate().all(|(place, pixel)| {
+                (tile.pixels[place].samples()..target(pixel)).take(quota as usize).all(|index| {
+                    meter.spend(|| {
+                        let mut tally = Tally::default();
+                        let sample = tracer.trace(pixel, settings.numbers(pixel, index), &mut tally);
+                        tile.add(place, sample.radiance, weight, &tally);
+                        (quota, spent) = (quota - 1, spent + u64::from(sample.work));
+                        sample.rays
+                    })
+                })
+            });
+            work.fetch_add(spent, Ordering::Relaxed);
+            is_in_time
+        };
+        let is_in_time = film.tiles.par_iter_mut().zip(quotas).with_max_len(8).all(fill);
+        is_in_time && is_affordable && !(is_even && mean > limit)
     }
 
     /// The image and its statistics as they stand.
     pub fn layers(&self) -> Layers {
-        self.film.develop(self.settings.strategy.sampler == Sampler::Independent)
-    }
-}
-
-/// The samples in a pixel at the end of a pass: 1 to 16 one at a time, and from there eight passes to each doubling.
-fn samples_after(pass: u32) -> u32 {
-    match pass + 1 {
-        count @ ..16 => count,
-        step => (8 + step % 8) << (step / 8 - 1),
-    }
-}
-
-/// One pass's work on any tile.
-struct Work<'a> {
-    tracer: &'a Tracer<'a>,
-    settings: &'a Settings,
-    budget: &'a Budget<'a>,
-    may_stop: bool,
-}
-
-impl Work<'_> {
-    /// Brings each pixel up to its target, unless the budget runs out first.
-    fn fill(&self, tile: &mut Tile, target: impl Fn([u32; 2]) -> u32) -> bool {
-        let mut meter = self.budget.meter(self.may_stop);
-        tile.window.positions().enumerate().all(|(place, pixel)| {
-            (tile.pixels[place].samples()..target(pixel)).all(|index| {
-                meter.spend(|| {
-                    let mut tally = Tally::default();
-                    let sample = self.tracer.trace(pixel, self.settings.numbers(pixel, index), &mut tally);
-                    tile.add(place, sample.radiance, 1.0, &tally);
-                    sample.rays
-                })
-            })
-        })
+        self.film.develop(self.settings.strategy.has_independent_samples())
     }
 }

@@ -1,10 +1,10 @@
 //! Continuous maps from the unit square, which keep a stratified pattern stratified. Directions lie around `+z`.
 
-use std::f32::consts::{FRAC_1_PI, PI};
+use std::f32::consts::{FRAC_1_PI, FRAC_PI_4, PI};
 
 use glam::Vec2;
 
-use crate::math::{Vector, safe_sqrt, sin_cos_turns};
+use crate::math::{Vector, safe_sqrt, sin_cos_small, sin_cos_turns};
 
 pub const UNIFORM_SPHERE_PDF: f32 = 1.0 / (4.0 * PI);
 
@@ -13,18 +13,20 @@ pub const UNIFORM_SPHERE_PDF: f32 = 1.0 / (4.0 * PI);
 pub fn disk(u: Vec2) -> Vec2 {
     let p = 2.0 * u - 1.0;
     let wide = p.x.abs() > p.y.abs();
-    let (radius, other) = if wide { (p.x, p.y) } else { (p.y, p.x) };
+    let swapped = |v: Vec2| std::hint::select_unpredictable(wide, v, Vec2::new(v.y, v.x));
+    let Vec2 { x: radius, y: other } = swapped(p);
     if radius == 0.0 {
         return Vec2::ZERO;
     }
-    let (sin, cos) = sin_cos_turns(0.25 - 0.125 * other / radius);
-    radius * if wide { Vec2::new(sin, cos) } else { Vec2::new(cos, sin) }
+    let (sin, cos) = sin_cos_small(other / radius * FRAC_PI_4);
+    radius * swapped(Vec2::new(cos, sin))
 }
 
 #[inline]
 pub fn cosine_hemisphere(u: Vec2) -> Vector {
     let p = disk(u);
-    Vector::new(p.x, p.y, safe_sqrt(1.0 - p.length_squared()))
+    let radius = (2.0 * u - 1.0).abs().max_element();
+    Vector::new(p.x, p.y, safe_sqrt(1.0 - radius * radius))
 }
 
 #[inline]

@@ -32,6 +32,10 @@ impl Heuristic {
         if densities[chosen] == 0.0 {
             return 0.0;
         }
+        // The usual case, without the divisions that guard the others.
+        if let (Self::Power(2.0), &[a, b], 1e-15..1e15) = (self, densities, largest) {
+            return densities[chosen] * densities[chosen] / (a * a + b * b);
+        }
         let score = |technique: usize| {
             // Relative to the largest, so that no power overflows and delta distributions take all.
             let ratio = if densities[technique] == largest { 1.0 } else { densities[technique] / largest };
@@ -39,7 +43,8 @@ impl Heuristic {
                 Self::Power(2.0) => ratio * ratio,
                 Self::Power(exponent) if ratio > 0.0 => ratio.powf(exponent),
                 Self::Cutoff if ratio < CUTOFF => 0.0,
-                Self::Maximum if ratio < 1.0 => 0.0,
+                // Densities that are equal in theory must not be told apart by their rounding.
+                Self::Maximum => f32::from(ratio > 0.999),
                 Self::Only(only) if densities[only] > 0.0 && largest.is_finite() => f32::from(technique == only),
                 _ => ratio,
             }

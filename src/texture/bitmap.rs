@@ -81,6 +81,7 @@ impl Bitmap {
                     *texel = Vec4::new(linear(r), linear(g), linear(b), f32::from(a) / 255.0);
                 }
             }
+            Texels::Floats(floats) => texels = indices.map(|index| floats[index].into()),
             _ => texels = indices.map(|index| self.image.texel(index, self.srgb)),
         }
         texels

@@ -24,8 +24,9 @@ const USES: &[(&str, &[&str])] = &[
     ("film", &["path"]),
     ("render", &["film"]),
     ("compare", &["render"]),
+    ("job", &["render"]),
     ("probe", &["render"]),
-    ("output", &["compare", "probe"]),
+    ("output", &["compare", "job", "probe"]),
     ("lesson", &["output"]),
     ("cli", &["import", "lesson"]),
 ];

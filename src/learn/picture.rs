@@ -1,0 +1,183 @@
+//! Learns how bright, noisy and costly each part of the picture is, and from that how many samples it should get.
+//!
+//! The relative error of the whole picture is least, for a given amount of work, with samples in proportion to
+//! `√(variance / work)`.
+
+use glam::{Vec2, Vec3, Vec4};
+use serde::{Deserialize, Serialize};
+
+use super::mass::Mass;
+use crate::math::Rgb;
+use crate::math::tune;
+
+/// Pixels are gathered into square blocks so that there are at most about this many.
+const MAX_BLOCKS: usize = 300_000;
+
+/// The constant in the denominator of relMSE.
+const DARK: f32 = 0.01;
+
+/// The range of a pixel's number of samples, relative to the mean.
+const LOWEST_RATE: f32 = 1.0 / 8.0;
+const HIGHEST_RATE: f32 = 16.0;
+
+/// Sums over the pairs of pilot paths through a block.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Visits {
+    /// Of their mean radiance and work.
+    means: Vec4,
+    /// Of half their squared difference: by channel, and in all.
+    variances: Vec3,
+    variance: Mass,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Picture {
+    /// The top left pixel.
+    corner: [u32; 2],
+    /// The side of a block in pixels, as a power of two.
+    shift: u32,
+    size: [usize; 2],
+    visits: Vec<Visits>,
+    /// For each block, what a unit of radiance is worth, and its rate.
+    plans: Vec<(Vec3, f32)>,
+    price: f32,
+}
+
+impl Picture {
+    pub fn new(corner: [u32; 2], pixels: [u32; 2]) -> Self {
+        let size = |shift: u32| pixels.map(|side| side.div_ceil(1 << shift) as usize);
+        let shift = (0..).find(|&shift| size(shift).iter().product::<usize>() <= MAX_BLOCKS).unwrap_or(0);
+        let count = size(shift).iter().product();
+        Self {
+            corner,
+            shift,
+            size: size(shift),
+            visits: vec![Visits::default(); count],
+            plans: vec![(Vec3::ONE, 1.0); count],
+            price: 0.0,
+        }
+    }
+
+    #[inline]
+    fn block(&self, [x, y]: [u32; 2]) -> usize {
+        ((y - self.corner[1]) >> self.shift) as usize * self.size[0] + ((x - self.corner[0]) >> self.shift) as usize
+    }
+
+    /// The pixel's number of samples, relative to the mean.
+    #[inline]
+    pub fn rate(&self, pixel: [u32; 2]) -> f32 {
+        self.plans[self.block(pixel)].1
+    }
+
+    /// What one unit of radiance in one of the pixel's samples is worth: its effect on the picture's relative error,
+    /// times `√(work / variance)` of the whole picture. Zero while that is unknown.
+    #[inline]
+    pub fn worth(&self, pixel: [u32; 2]) -> (Rgb, f32) {
+        let (scale, rate) = self.plans[self.block(pixel)];
+        (scale.into(), self.price / rate)
+    }
+
+    /// Takes in two independent paths through a pixel, and the work of both.
+    pub fn add(&mut self, pixel: [u32; 2], [first, second]: [Rgb; 2], work: f32) {
+        let (block, difference) = (self.block(pixel), first - second);
+        let excess = (difference * Rgb::from(self.plans[block].0)).length() / tune!("CLAMPP", 100.0);
+        let variances = 0.5 * difference * difference / excess.max(1.0).powi(2);
+        let visits = &mut self.visits[block];
+        visits.means += 0.5 * (first + second).extend(work);
+        visits.variances += Vec3::from(variances);
+        visits.variance.add(variances.element_sum());
+    }
+
+    /// Works out the rates, which stay 1 unless `adapts`, and the worths; then keeps a share of the evidence.
+    pub fn plan(&mut self, adapts: bool, keep: f32) {
+        let means =
+            smooth_means(self.visits.iter().map(|visits| (visits.means, visits.variance.count)).collect(), self.size);
+        let scales: Vec<Vec3> =
+            means.iter().map(|mean| (3.0 * (mean.truncate() * mean.truncate() + DARK)).recip()).collect();
+        let relative = |(visits, scale): (&Visits, &Vec3)| {
+            visits.variance.scaled(visits.variances.dot(*scale) / visits.variance.sum.max(1e-30))
+        };
+        let variances = spread_outliers(self.visits.iter().zip(&scales).map(relative).collect(), self.size);
+        let noises: Vec<Vec2> =
+            variances.iter().zip(&means).map(|(&variance, mean)| Vec2::new(variance, mean.w)).collect();
+
+        let needs: Vec<f32> =
+            noises.iter().map(|noise| (noise.x / noise.y.max(1e-9)).powf(tune!("RATEEXP", 0.5))).collect();
+        let mut rates = vec![1.0; needs.len()];
+        let mut scale = 1.0 / mean(needs.iter().copied());
+        for _ in 0..if adapts && scale.is_finite() { 4 } else { 0 } {
+            rates
+                .iter_mut()
+                .zip(&needs)
+                .for_each(|(rate, need)| *rate = (need * scale).clamp(LOWEST_RATE, HIGHEST_RATE));
+            scale /= mean(rates.iter().copied());
+        }
+
+        // A few wild blocks must not set the price for all the others.
+        let work = mean(noises.iter().zip(&rates).map(|(noise, rate)| noise.y * rate));
+        let deviation = mean(noises.iter().zip(&rates).map(|(noise, rate)| (noise.x / rate).sqrt()));
+        let variance =
+            mean(noises.iter().zip(&rates).map(|(noise, rate)| (noise.x / rate).min((8.0 * deviation).powi(2))));
+        self.price =
+            Some((work / variance).sqrt() * tune!("PRICE", 1.0)).filter(|price| price.is_finite()).unwrap_or(0.0);
+        self.plans = scales.iter().zip(rates).map(|(scale, rate)| (scale.map(f32::sqrt), rate)).collect();
+
+        for visits in &mut self.visits {
+            *visits = Visits {
+                means: visits.means * keep,
+                variances: visits.variances * keep,
+                variance: visits.variance.faded(keep),
+            };
+        }
+    }
+}
+
+fn mean(values: impl ExactSizeIterator<Item = f32>) -> f32 {
+    let count = values.len() as f64;
+    (values.map(f64::from).sum::<f64>() / count) as f32
+}
+
+/// Turns sums and their counts into means, each drawn towards the mean of its surroundings.
+fn smooth_means(sums: Vec<(Vec4, f32)>, size: [usize; 2]) -> Vec<Vec4> {
+    if let [(sum, count)] = sums[..] {
+        return vec![sum / count.max(1e-9)];
+    }
+    let halved = halve(&sums, size, |total, sum| *total = (total.0 + sum.0, total.1 + sum.1));
+    let trust = tune!("TRUSTC", 3.0);
+    let around = double(&smooth_means(halved, size.map(|side| side.div_ceil(2))), size);
+    sums.iter().zip(around).map(|(&(sum, count), around)| (sum + trust * around) / (count + trust)).collect()
+}
+
+/// Each block's mean, with its outliers shared among more and more of its neighbours.
+fn spread_outliers(masses: Vec<Mass>, size: [usize; 2]) -> Vec<f32> {
+    if let [mass] = masses[..] {
+        return vec![mass.mean()];
+    }
+    let (kept, handed_up): (Vec<f32>, Vec<Mass>) = masses.into_iter().map(Mass::divide).unzip();
+    let shared = spread_outliers(halve(&handed_up, size, Mass::join), size.map(|side| side.div_ceil(2)));
+    kept.iter().zip(double(&shared, size)).map(|(kept, shared)| kept + shared).collect()
+}
+
+/// Adds a grid up in squares of four.
+fn halve<T: Copy + Default>(grid: &[T], [width, height]: [usize; 2], add: impl Fn(&mut T, T)) -> Vec<T> {
+    let mut halved = vec![T::default(); width.div_ceil(2) * height.div_ceil(2)];
+    for (y, row) in grid.chunks(width).enumerate() {
+        row.iter().enumerate().for_each(|(x, &value)| add(&mut halved[y / 2 * width.div_ceil(2) + x / 2], value));
+    }
+    halved
+}
+
+/// Interpolates a halved grid back to its size.
+fn double<T>(halved: &[T], [width, height]: [usize; 2]) -> Vec<T>
+where
+    T: Copy + std::ops::Add<Output = T> + std::ops::Mul<f32, Output = T>,
+{
+    let neighbours = |i: usize, count: usize| [i / 2, (i / 2 + i % 2 * 2).saturating_sub(1).min((count - 1) / 2)];
+    let mix = |[near, far]: [T; 2]| near * 0.75 + far * 0.25;
+    let mut grid = Vec::with_capacity(width * height);
+    for y in 0..height {
+        let [near, far] = neighbours(y, height).map(|y| &halved[y * width.div_ceil(2)..]);
+        grid.extend((0..width).map(|x| mix(neighbours(x, width).map(|x| mix([near[x], far[x]])))));
+    }
+    grid
+}

@@ -1,0 +1,55 @@
+//! Learns how often to sample each group of lights, from what its samples brought, shadows included (after Vévoda,
+//! Kondapaneni and Křivánek 2018). The variance is least with chances in proportion to the root mean square.
+
+use serde::{Deserialize, Serialize};
+
+use crate::math::tune;
+use crate::sampling::table::Table;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Selection {
+    /// For each group: its samples, the sum of their squared estimates, and that sum without shadows.
+    groups: Vec<[f32; 3]>,
+}
+
+impl Selection {
+    pub fn new(group_count: usize) -> Self {
+        Self { groups: vec![[0.0; 3]; group_count] }
+    }
+
+    pub fn fade(&mut self, share: f32) {
+        self.groups.as_flattened_mut().iter_mut().for_each(|sum| *sum *= share);
+    }
+
+    /// The values estimate the group's light alone, so they are not divided by the chance of choosing it.
+    pub fn add(&mut self, group: usize, value: f32, unshadowed: f32) {
+        let [count, squares, unshadowed_squares] = self.groups[group];
+        self.groups[group] = [count + 1.0, squares + value * value, unshadowed_squares + unshadowed * unshadowed];
+    }
+
+    /// Writes the running totals of the new chances, none of which is zero. Returns the second moment to expect from
+    /// light that has always been in shadow so far, but may not be.
+    pub fn table(&self, prior: Table, totals: &mut Vec<f32>) -> f32 {
+        let credit = tune!("CREDIT", 0.1);
+        let seen = |&[count, squares, _]: &[f32; 3]| squares / (count + credit);
+        // Each group is credited with part of a sample that was not shadowed.
+        let unseen = |&[count, _, unshadowed]: &[f32; 3]| credit * unshadowed / (count + credit).powi(2);
+        let scale = self.groups.iter().map(|group| (seen(group) + unseen(group)).sqrt()).sum::<f32>().max(1e-15);
+        let guess = |group: usize| 0.7 * prior.probability(group) + 0.3 / self.groups.len() as f32;
+        // One that has hardly been tried also gets part of what the prior gives it.
+        let untried =
+            |group: usize| (scale * guess(group)).powi(2) / (1.0 + self.groups[group][0] / tune!("UNTRIED", 0.03));
+        totals.clear();
+        totals.push(0.0);
+        totals
+            .extend(self.groups.iter().enumerate().map(|(i, group)| (seen(group) + unseen(group) + untried(i)).sqrt()));
+
+        let (learned, defence, mut hidden) = (totals.iter().sum::<f32>(), tune!("DEFENCE", 0.03), 0.0);
+        for (i, group) in self.groups.iter().enumerate() {
+            let chance = (1.0 - defence) * totals[i + 1] / learned + defence * guess(i);
+            totals[i + 1] = totals[i] + chance.max(1e-6);
+            hidden += unseen(group) / chance;
+        }
+        hidden
+    }
+}
