@@ -10,7 +10,7 @@ use glam::Vec3;
 use super::console::Console;
 use crate::description::{Description, Film};
 use crate::import;
-use crate::path::Strategy;
+use crate::path::{Bias, Strategy};
 use crate::render::{MAX_SAMPLES, Settings};
 use crate::sampling::Sampler;
 use crate::scene::Scene;
@@ -101,6 +101,14 @@ pub struct SamplingArguments {
     /// Different seeds give independent renders
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
+
+    /// BIASED: scale each sample down to this luminance at most, and map the light that is lost
+    #[arg(long, value_name = "LUMINANCE", value_parser = Bias::parse_clamp, allow_negative_numbers = true)]
+    pub clamp: Option<f32>,
+
+    /// BIASED: Pareto smooth each pixel's brightest samples, and map the light that is lost
+    #[arg(long)]
+    pub psis: bool,
 }
 
 impl SamplingArguments {
@@ -109,9 +117,14 @@ impl SamplingArguments {
         self.spp.or(self.time.is_none().then(|| description.samples.unwrap_or(DEFAULT_SAMPLES)))
     }
 
+    /// A strategy with the settings that these flags give it.
+    pub fn strategy(&self, strategy: Strategy) -> Strategy {
+        let bias = Bias { clamp: strategy.bias.clamp.or(self.clamp), psis: strategy.bias.psis || self.psis };
+        Strategy { sampler: self.sampler.unwrap_or(strategy.sampler), bias, ..strategy }
+    }
+
     pub fn settings(&self, scene: &Scene, strategy: Strategy) -> Settings {
-        let strategy = Strategy { sampler: self.sampler.unwrap_or(strategy.sampler), ..strategy };
-        Settings { strategy, seed: self.seed, ..Settings::of(scene) }
+        Settings { strategy: self.strategy(strategy), seed: self.seed, ..Settings::of(scene) }
     }
 }
 

@@ -98,6 +98,11 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<ExitCode> {
     for (contender, label) in comparison.contenders.iter_mut().zip(&arguments.labels) {
         contender.label = label.trim().to_owned();
     }
+    for (contender, origin) in comparison.contenders.iter_mut().zip(&origins) {
+        if origin.summary.bias().is_some() && !contender.label.contains("biased") {
+            contender.label += " (biased)";
+        }
+    }
     let title = arguments.title.as_ref().unwrap_or(&comparison.scene);
     let texts = comparison.contenders.iter().map(|contender| &contender.label).chain([title]);
     let advice = |text: &String| format!("the font lacks characters of `{text}`; give one that has them with --font");
@@ -123,8 +128,8 @@ impl Arguments {
 
         let settings = |(text, strategy): &(String, Strategy)| {
             let shared = self.sampling.settings(&scene, *strategy);
-            let strategy = if text.contains("sampler") { *strategy } else { shared.strategy };
-            Settings { strategy, keeps_shares: true, ..shared }
+            let sampler = if text.contains("sampler") { strategy.sampler } else { shared.strategy.sampler };
+            Settings { strategy: Strategy { sampler, ..shared.strategy }, keeps_shares: true, ..shared }
         };
         let mut settings: Vec<Settings> = self.strategies.iter().map(settings).collect();
         let (mut size, mut samples, time) =

@@ -57,7 +57,7 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<ExitCode> {
         with_aovs.find_map(|(folder, _)| ExrFile::read(&folder.join("render.exr")).and_then(|exr| exr.aovs()).ok());
     let aovs = aovs.filter(|aovs| aovs.len() == first.recipe.window().area()).unwrap_or_default();
 
-    let mut film = Film::new(first.recipe.window(), Extras::default());
+    let mut film = Film::new(first.recipe.window(), Extras { bias: first.recipe.bias(), ..Extras::default() });
     for (folder, record) in &inputs {
         add(folder, record, &mut film)?;
     }
@@ -136,6 +136,7 @@ fn add(folder: &Path, record: &Record, film: &mut Film) -> Result<()> {
     })?;
     for (tile, other) in film.tiles.iter_mut().zip(&again.tiles) {
         tile.pixels.iter_mut().zip(&other.pixels).for_each(|(pixel, other)| pixel.merge(other));
+        tile.add_removed(&other.removed);
     }
     Ok(())
 }

@@ -56,6 +56,7 @@ enum Command {
 
     /// Pool shards, or renders with different seeds, into one render
     Merge(merge::Arguments),
+
     /// Say why a pixel is noisy, and how likely a firefly is there
     Probe(probe::Arguments),
 

@@ -104,8 +104,8 @@ impl<'a> Request<'a> {
     fn new(arguments: &'a Arguments) -> Result<Self> {
         let Arguments { scene, sampling, strategy, crop, error, .. } = arguments;
         let description = scene.describe()?;
-        let strategy = Strategy { sampler: sampling.sampler.unwrap_or(strategy.sampler), ..*strategy };
-        let recipe = stored::recipe(scene, &description, strategy, *crop);
+
+        let recipe = stored::recipe(scene, &description, sampling.strategy(*strategy), *crop);
         let (Window { x, y, width, height }, [across, down]) = (recipe.window(), recipe.size);
         let fits = x.saturating_add(width) <= across && y.saturating_add(height) <= down;
         ensure!(fits, "the crop {x},{y},{width}x{height} does not lie within the picture's {across}x{down} pixels");

@@ -50,6 +50,7 @@ pub fn study(scene: &Scene, settings: &[Settings], contenders: &[Contender], str
     let mut strategies = vec![Strategy::new(Estimator::Balance)];
     for strategy in settings.iter().map(independent) {
         if !matches!(strategy.estimator, Estimator::Optimal | Estimator::Ris | Estimator::Auto)
+            && !strategy.bias.any()
             && !strategies.contains(&strategy)
         {
             strategies.push(strategy);

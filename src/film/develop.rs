@@ -21,7 +21,8 @@ impl Film {
     pub fn develop(&self, is_independent: bool) -> Layers {
         let ratios = (!is_independent).then(|| Ratios::new(self));
         let stats = |index| stats(self.pixel(index), ratios.as_ref().map_or(1.0, |ratios| ratios.pooled(index)));
-        let pixels = (0..self.window.area()).into_par_iter().with_min_len(1024).map(stats).collect();
+        let pixels =
+            (0..self.window.area()).into_par_iter().with_min_len(1024).map(|at| self.biased(at, stats(at))).collect();
         Layers { width: self.window.width, height: self.window.height, pixels }
     }
 }
@@ -49,6 +50,7 @@ fn stats(pixel: &Pixel, ratio: f32) -> PixelStats {
         hit_rate: pixel.hits() as f32 / pixel.samples().max(1) as f32,
         khat: khat.unwrap_or(0.0) as f32,
         status,
+        removed: 0.0,
     }
 }
 

@@ -24,6 +24,8 @@ pub struct PixelStats {
     /// The Pareto tail index of the samples' luminance.
     pub khat: f32,
     pub status: Status,
+    /// The luminance that clamping or smoothing has taken from `color`.
+    pub removed: f32,
 }
 
 /// How far a pixel's variance can be trusted. The numbers are those stored in `status.Y`.

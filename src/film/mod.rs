@@ -1,5 +1,6 @@
 //! What is kept of each pixel's samples, and the layers that are developed from it.
 
+mod bias;
 mod develop;
 mod layers;
 mod optimal;
@@ -14,6 +15,7 @@ pub use tally::{Shares, Tally};
 
 use self::optimal::Regression;
 use crate::math::Rgb;
+use crate::path::Bias;
 
 /// The side of a tile, in pixels.
 const TILE: u32 = 8;
@@ -57,6 +59,7 @@ impl Window {
 pub struct Film {
     pub window: Window,
     pub tiles: Vec<Tile>,
+    pub bias: Bias,
 }
 
 /// What a film keeps beyond each [`Pixel`].
@@ -66,6 +69,8 @@ pub struct Extras {
     pub shares: bool,
     /// The fit that turns balance weights into optimal ones.
     pub optimal: bool,
+    /// With a clamp, the light that it removes.
+    pub bias: Bias,
 }
 
 /// The pixels that one thread works on at a time, row by row. An extra that is not kept is empty.
@@ -74,6 +79,9 @@ pub struct Tile {
     pub pixels: Vec<Pixel>,
     pub shares: Vec<[glam::DVec3; 3]>,
     pub regressions: Vec<Regression>,
+    clamp: Option<f32>,
+    /// The weighted sum of the luminance that the clamp has removed.
+    pub removed: Vec<f64>,
 }
 
 impl Film {
@@ -85,9 +93,11 @@ impl Film {
                 pixels: vec![Pixel::default(); window.area()],
                 shares: vec![Default::default(); count(extras.shares)],
                 regressions: vec![Regression::default(); count(extras.optimal)],
+                clamp: extras.bias.clamp,
+                removed: vec![0.0; count(extras.bias.clamp.is_some())],
             }
         };
-        Self { window, tiles: window.tiles().with_min_len(64).map(tile).collect() }
+        Self { window, tiles: window.tiles().with_min_len(64).map(tile).collect(), bias: extras.bias }
     }
 
     /// The tile of a pixel, and its place there. Pixels are counted row by row.
@@ -129,14 +139,14 @@ impl Tile {
     /// Adds the next sample of a pixel, with a weight that was fixed before it was drawn.
     #[inline]
     pub fn add(&mut self, place: usize, mut radiance: Rgb, weight: f32, tally: &Tally) {
-        let pixel = &mut self.pixels[place];
         if let Some(regression) = self.regressions.get_mut(place) {
-            radiance = regression.correct(pixel.samples(), radiance, tally.control);
+            radiance = regression.correct(self.pixels[place].samples(), radiance, tally.control);
         }
         if let Some(sums) = self.shares.get_mut(place) {
             let Shares { camera, light, bsdf } = tally.shares;
             sums.iter_mut().zip([camera, light, bsdf]).for_each(|(sum, share)| *sum += (weight * share).as_dvec3());
         }
-        pixel.add(radiance, weight, tally.has_scattered);
+        let radiance = self.clamped(place, radiance, weight);
+        self.pixels[place].add(radiance, weight, tally.has_scattered);
     }
 }

@@ -53,6 +53,10 @@ impl SourceFile {
 }
 
 impl Recipe {
+    pub fn bias(&self) -> crate::path::Bias {
+        self.strategy.parse().map(|strategy: crate::path::Strategy| strategy.bias).unwrap_or_default()
+    }
+
     /// The pixels that are rendered.
     pub fn window(&self) -> Window {
         self.crop.unwrap_or(Window { x: 0, y: 0, width: self.size[0], height: self.size[1] })

@@ -1,7 +1,8 @@
 //! `checkpoint.bin`: all that is needed to continue a render or to merge it with others.
 //!
 //! Version 1 holds, in order: the line `mistrace checkpoint 1`; a line of JSON, the [`Header`]; the renderer's own
-//! progress; each tile's pixels, then each tile's regressions, as they lie in memory; and the XXH3 hash of all that.
+//! progress; each tile's pixels, then each tile's regressions, then what a clamp has removed from each tile, as they
+//! lie in memory; and the XXH3 hash of all that.
 //! A change to those types needs a new version and a reader for the old one. A new field of the header needs only a
 //! default.
 
@@ -62,12 +63,15 @@ impl Checkpoint {
             has_pixels: contents.film.is_some(),
             has_regressions: tiles.first().is_some_and(|tile| !tile.regressions.is_empty()),
         };
+        let removed = tiles.iter().map(|tile| bytemuck::cast_slice(&tile.removed));
         let text = format!("{SIGNATURE}{VERSION}\n{}\n", serde_json::to_string(&header)?);
         let pixels = tiles.iter().map(|tile| bytemuck::cast_slice(&tile.pixels));
         let regressions = tiles.iter().map(|tile| bytemuck::cast_slice(&tile.regressions));
         write_with(&folder.join(FILE_NAME), |file| {
             let mut hasher = Xxh3::new();
-            for bytes in [text.as_bytes(), contents.progress].into_iter().chain(pixels).chain(regressions) {
+            for bytes in
+                [text.as_bytes(), contents.progress].into_iter().chain(pixels).chain(regressions).chain(removed)
+            {
                 hasher.update(bytes);
                 file.write_all(bytes)?;
             }
@@ -106,8 +110,9 @@ impl Checkpoint {
 
         // Checked before any memory is set aside on the header's word.
         let window = header.record.recipe.window();
-        let each =
-            usize::from(header.has_pixels) * PIXEL_BYTES + usize::from(header.has_regressions) * REGRESSION_BYTES;
+        let each = usize::from(header.has_pixels) * PIXEL_BYTES
+            + usize::from(header.has_regressions) * REGRESSION_BYTES
+            + usize::from(header.has_pixels && header.record.recipe.bias().clamp.is_some()) * size_of::<f64>();
         let expected = (first.len() + second.len() + size_of::<u64>()) as u128
             + header.progress_bytes as u128
             + window.area() as u128 * each as u128;
@@ -129,7 +134,8 @@ impl Checkpoint {
 
     /// The film and the renderer's progress.
     pub fn load(self) -> Result<(Film, Vec<u8>)> {
-        let extras = Extras { optimal: self.header.has_regressions, ..Extras::default() };
+        let extras =
+            Extras { optimal: self.header.has_regressions, bias: self.record().recipe.bias(), ..Extras::default() };
         let mut film = Film::new(self.record().recipe.window(), extras);
         let progress = self.read_into(&mut film, |pixel, stored| *pixel = *stored)?;
         Ok((film, progress))
@@ -157,6 +163,11 @@ impl Checkpoint {
                     (true, false) => self.read(bytemuck::cast_slice_mut(&mut tile.regressions))?,
                     (false, _) => break,
                 }
+            }
+            for tile in &mut film.tiles {
+                let mut removed = vec![0.0; tile.removed.len()];
+                self.read(bytemuck::cast_slice_mut(&mut removed))?;
+                tile.add_removed(&removed);
             }
             let mut digest = [0; size_of::<u64>()];
             self.file.read_exact(&mut digest)?;

@@ -50,6 +50,7 @@ impl Summary {
     pub fn measured(mut self, film: &Film, layers: &Layers, seconds: f64) -> Self {
         self.details.insert("rel_mse_is_lower_bound".to_owned(), json!(super::error_is_lower_bound(layers)));
         self.warnings.extend(warnings(&self.strategy, film, layers));
+        self.note_bias(film.bias, layers);
         let (width, height, spp, mean) = (layers.width, layers.height, layers.spp(), layers.mean().into());
         Self { width, height, spp, seconds, mean, rel_mse: layers.rel_mse(), ..self }
     }

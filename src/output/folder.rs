@@ -13,8 +13,16 @@ use super::{Summary, check_writable};
 const LOCK: &str = ".lock";
 
 /// The files of a render.
-const FILES: [&str; 7] =
-    [checkpoint::FILE_NAME, "render.exr", "summary.json", "image.png", "variance.png", "ess.png", "sheet.png"];
+const FILES: [&str; 8] = [
+    checkpoint::FILE_NAME,
+    "render.exr",
+    "summary.json",
+    "image.png",
+    "variance.png",
+    "ess.png",
+    "sheet.png",
+    super::bias::MAP_FILE,
+];
 
 /// A render that took this many seconds is never overwritten unasked.
 pub const LONG_SECONDS: f64 = 60.0;

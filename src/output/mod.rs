@@ -1,6 +1,7 @@
 //! Writes images, maps, figures and pages, and reads saved renders back.
 
 mod aov;
+mod bias;
 mod checkpoint;
 mod compare;
 mod describe;

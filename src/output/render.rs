@@ -59,6 +59,7 @@ pub(super) fn write_numbers(folder: &Path, layers: &Layers, summary: &Summary, e
         channels.push(Channel::new(name, move |at| pixels[at].color[axis]));
         channels.push(Channel::new(format!("variance.{name}"), move |at| pixels[at].color_variance[axis]));
     }
+    channels.extend(summary.bias().map(|_| Channel::new("removed.Y", |at| pixels[at].removed)));
     let source = Source { strategy: summary.strategy.clone(), sampler: summary.sampler.clone(), seed: summary.seed };
     let channels = channels.iter().chain(&extras.channels).collect();
     write_exr(&folder.join("render.exr"), [layers.width, layers.height], extras.crop, &source, channels)?;
@@ -82,6 +83,7 @@ pub(super) fn write_pictures(
         rel_mse_label(layers, summary.rel_mse)
     );
     let sheet = Sheet::new(&summary.scene).subtitle(facts).with(image.clone()).with(variance.clone()).with(ess.clone());
+    let sheet = super::bias::write_map(folder, layers, summary, font)?.into_iter().fold(sheet, Sheet::with);
     let jobs: [&(dyn Fn() -> Result<()> + Sync); 4] = [
         &|| sheet.drawing(font).save(&folder.join("sheet.png")),
         &|| image.picture.save(&folder.join("image.png")),
@@ -113,6 +115,7 @@ impl ExrFile {
         let [variance, ess, samples] = self.three_channels(["variance.Y", "ess.Y", "samples.Y"])?;
         let [hit_rate, khat, status] = self.three_channels(["hits.Y", "khat.Y", "status.Y"])?;
         let color_variance = self.three_channels(["variance.R", "variance.G", "variance.B"])?;
+        let removed = self.channel("removed.Y").ok();
         let pixels = (0..variance.len()).into_par_iter().map(|at| PixelStats {
             color: Vec3::from(color.map(|channel| channel[at])),
             variance: variance[at],
@@ -122,6 +125,7 @@ impl ExrFile {
             hit_rate: hit_rate[at],
             khat: khat[at],
             status: status_of(status[at]),
+            removed: removed.map_or(0.0, |removed| removed[at]),
         });
         Ok(Layers { width: self.width, height: self.height, pixels: pixels.collect() })
     }

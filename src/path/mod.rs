@@ -3,6 +3,7 @@
 //! A path is a tree. Each vertex takes a random number of light samples and of direction samples, and divides by the
 //! expected number: Russian roulette and splitting are the same step.
 
+mod bias;
 mod direct;
 mod fog;
 mod informed;
@@ -11,6 +12,7 @@ mod recorder;
 mod strategy;
 mod vertex;
 
+pub use bias::Bias;
 use glam::Vec2;
 pub use informed::Learning;
 pub use recorder::{Contribution, DirectionOutcome, LightOutcome, Recorder, Technique};

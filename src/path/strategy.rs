@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use super::Bias;
 use crate::sampling::Sampler;
 use crate::stats::mis::Heuristic;
 
@@ -48,6 +49,7 @@ pub struct Strategy {
     pub candidates: u32,
     pub fog: Fog,
     pub methods: Methods,
+    pub bias: Bias,
 }
 
 /// What `auto` may learn.
@@ -107,6 +109,7 @@ impl Strategy {
             candidates: if estimator == Estimator::Ris { 8 } else { 1 },
             fog: Fog::Mis,
             methods: Methods::all(is_auto),
+            bias: Bias::default(),
         }
     }
 
@@ -156,6 +159,8 @@ impl Strategy {
             switch("adaptive", self.methods.adaptive),
             (true, "fog", name_in(&FOGS, self.fog).to_string()),
             (true, "sampler", self.sampler_name().to_string()),
+            (true, "clamp", self.bias.clamp.map_or("off".into(), |limit| limit.to_string())),
+            (true, "psis", name_in(&SWITCH, self.bias.psis).to_string()),
         ];
         settings.into_iter().filter(|setting| setting.0).map(|(_, key, value)| (key, value)).collect()
     }
@@ -179,6 +184,8 @@ impl Strategy {
             "selection" => self.methods.selection = look_up(&SWITCH, value, "switch")?,
             "splitting" => self.methods.splitting = look_up(&SWITCH, value, "switch")?,
             "adaptive" => self.methods.adaptive = look_up(&SWITCH, value, "switch")?,
+            "clamp" => self.bias.clamp = Some(Bias::parse_clamp(value)?),
+            "psis" => self.bias.psis = look_up(&SWITCH, value, "switch")?,
             "fog" => self.fog = look_up(&FOGS, value, "way to sample fog")?,
             _ => self.sampler = look_up(&SAMPLERS, value, "sampler")?,
         }

@@ -92,7 +92,8 @@ impl Probe {
         let place = |index: u32| survey::position(&settings, hash(0, index.into()) as usize % area);
         let paths = affordable(options.time, |index| render.replay(place(index), index, &mut ()).rays);
         let deadline = options.time.map(|time| Instant::now() + time.mul_f64(1.5 * STAGE_TIME));
-        render.run(&Budget { deadline, ..Budget::samples((paths / area).clamp(2, 256) as u32) });
+        let to_learn = if settings.strategy.methods.any() { 2 } else { 1 };
+        render.run(&Budget { deadline, ..Budget::samples((to_learn * paths / area).clamp(2, 256) as u32) });
 
         let (picture, mut tracer) = (render.layers(), render.tracer());
         let pixel = options.pixel.unwrap_or_else(|| survey::noisiest(&tracer, &reseeded(2), &picture, paths));

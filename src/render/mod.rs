@@ -85,7 +85,10 @@ const PROGRESS_VERSION: u64 = 1;
 impl<'a> Render<'a> {
     pub fn new(scene: &'a Scene, settings: Settings) -> Self {
         let optimal = settings.strategy.estimator == Estimator::Optimal && scene.is_clear();
-        let film = Film::new(settings.window(), Extras { shares: settings.keeps_shares, optimal });
+        let film = Film::new(
+            settings.window(),
+            Extras { shares: settings.keeps_shares, optimal, bias: settings.strategy.bias },
+        );
         Self::resume(scene, settings, film, &[])
     }
 

@@ -21,6 +21,7 @@ fn layers(width: u32, height: u32) -> Layers {
             hit_rate: 1.0 / x,
             khat: -0.1 * x,
             status: [Trustworthy, Exact, TooFewSamples, HeavyTail, ModerateTail, TailUnknown][at as usize % 6],
+            removed: 0.0,
         }
     };
     Layers { width, height, pixels: (0..width * height).map(pixel).collect() }

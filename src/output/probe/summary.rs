@@ -99,6 +99,7 @@ pub fn warnings(probe: &Probe) -> Vec<String> {
             strategy.estimator == Estimator::Optimal,
             "the samples have balance weights: `optimal` corrects them only as they are summed into a pixel".into(),
         ),
+        (strategy.bias.any(), format!("the samples are shown as they are before {}", strategy.bias)),
         (
             strategy.methods.splitting && probe.exceedance.is_some(),
             "with --exceeds, `auto` traces without splitting, so a render's fireflies may differ from these".into(),

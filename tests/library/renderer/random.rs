@@ -49,7 +49,8 @@ impl Dice {
             self.pick([diffuse(0.0), diffuse(0.9), metal(alpha), glass(alpha), plastic(alpha), paper(), invisible()]);
         material.opacity = self.pick([None, None, None, Some(checker(0.0, 0.7, 3.0))]);
         let normals = mistrace::description::Texture::Constant([0.6, 0.4, 0.9].into());
-        material.relief = self.pick([None, None, Some(Relief::NormalMap { normals, scale: glam::Vec2::ONE })]);
+        material.relief =
+            self.pick([None, None, Some(Relief::NormalMap { normals, scale: glam::Vec2::ONE, follows_v: true })]);
         (material.two_sided, material.hidden_back) =
             self.pick([(true, false), (true, false), (false, false), (true, true)]);
 
