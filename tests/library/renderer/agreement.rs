@@ -119,7 +119,10 @@ fn threads_and_pauses_leave_every_bit_alone() {
             for (threads, steps) in [(1, &[][..]), (7, &[]), (2, &[1, 17, 33, 34])] {
                 let mut render = start(&scene, strategy, 1);
                 let pool = pool(threads);
-                steps.iter().chain(&[SAMPLES]).for_each(|&step| pool.install(|| render.run(&Budget::samples(step))));
+                steps
+                    .iter()
+                    .chain(&[SAMPLES])
+                    .for_each(|&step| _ = pool.install(|| render.run(&Budget::samples(step))));
                 assert!(render.layers() == whole, "{strategy} on {threads} threads in steps of {steps:?}");
             }
 
