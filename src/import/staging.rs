@@ -122,9 +122,9 @@ fn aim(scene: &mut Description, options: &Options, has_camera: bool) -> Result<(
 fn studio(camera: &Camera) -> Light {
     const SIZE: (usize, usize) = (128, 64);
     let lamps = [
-        (Vector::new(-0.65, 0.65, 0.5), 30.0, Rgb::new(10.5, 10.0, 9.0)),
-        (Vector::new(0.9, 0.1, 0.5), 8.0, Rgb::new(0.7, 0.8, 0.95)),
-        (Vector::new(0.5, 0.75, -0.55), 40.0, Rgb::splat(5.0)),
+        (Vector::new(-0.75, 0.6, 0.35), 30.0, Rgb::new(10.5, 10.0, 9.0)),
+        (Vector::new(0.9, 0.1, 0.5), 8.0, Rgb::new(0.25, 0.3, 0.4)),
+        (Vector::new(0.5, 0.65, -0.7), 40.0, Rgb::splat(4.0)),
     ];
     let texels = (0..SIZE.0 * SIZE.1).map(|index| {
         let (around, down) = (

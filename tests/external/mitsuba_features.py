@@ -68,7 +68,9 @@ def medium(name: str, g: float = 0.0, **values: Any) -> str:
 
 FLOOR = shape("rectangle", place('<scale value="4"/><rotate x="1" angle="-90"/><translate y="-1.2"/>'))
 LAMP_PLACE = place('<lookat origin="-2, 3, 2" target="0, 0, 0" up="0, 1, 0"/>')
-LIGHTS = shape("rectangle", LAMP_PLACE, emitter("area", radiance=(9, 8, 7))) + emitter("constant", radiance=(0.2, 0.3, 0.4))
+LIGHTS = shape("rectangle", LAMP_PLACE, emitter("area", radiance=(9, 8, 7))) + emitter(
+    "constant", radiance=(0.2, 0.3, 0.4)
+)
 PAINT, RED = bsdf("diffuse", bitmap("reflectance")), bsdf("diffuse", reflectance=(0.8, 0.2, 0.1))
 GLOSS = bsdf("roughconductor", alpha=0.3)
 STRETCH = place('<scale x="1.2" y="0.5" z="0.8"/><rotate x="0.6" z="0.8" angle="40"/>')
@@ -152,7 +154,9 @@ def shapes() -> dict[str, str]:
         if kind not in ("sphere", "cylinder"):  # Mitsuba cannot stretch these
             scenes[f"{kind}-stretched"] = scene(shape(kind, STRETCH, RED, **values))
     members = shape("sphere", RED, radius=0.5) + shape("ply", place('<translate y="0.8"/>'), filename="gem.ply")
-    copies = "".join(shape("instance", '<ref id="g"/>', where) for where in (STRETCH, place('<translate x="-1" z="-1"/>')))
+    copies = "".join(
+        shape("instance", '<ref id="g"/>', where) for where in (STRETCH, place('<translate x="-1" z="-1"/>'))
+    )
     return scenes | {
         "faceted": scene(shape("ply", filename="gem.ply", face_normals=True)),
         "flipped": scene(shape("sphere", GLOW, radius=9.0, flip_normals=True) + shape("cube", flip_normals=True), ""),
@@ -219,10 +223,14 @@ def write_assets(folder: Path) -> None:
     header = ["ply", "format ascii 1.0", "element vertex 6", *(f"property float {axis}" for axis in "xyz")]
     header += [f"property float {channel}" for channel in ("red", "green", "blue")]
     header += ["element face 8", "property list uchar int vertex_indices", "end_header"]
-    rows = [[*point, *colour] for point, colour in zip(points, colours.reshape(-1, 3) / 255)] + [[3, *face] for face in faces]
+    rows = [[*point, *colour] for point, colour in zip(points, colours.reshape(-1, 3) / 255)] + [
+        [3, *face] for face in faces
+    ]
     (folder / "gem.ply").write_text("\n".join(header + [" ".join(map(str, row)) for row in rows]) + "\n")
     mesh = struct.pack("<IxQQ", 0x1002, 6, 8) + points.tobytes() + points[:, :2].tobytes() + faces.tobytes()
-    (folder / "gem.serialized").write_bytes(struct.pack("<HH", 0x41C, 4) + zlib.compress(mesh) + struct.pack("<QI", 0, 1))
+    (folder / "gem.serialized").write_bytes(
+        struct.pack("<HH", 0x41C, 4) + zlib.compress(mesh) + struct.pack("<QI", 0, 1)
+    )
 
 
 def compare(binary: str, path: Path) -> tuple[bool, str]:
