@@ -20,6 +20,7 @@ pub mod film;
 pub mod import;
 pub mod job;
 pub mod learn;
+pub mod lesson;
 pub mod light;
 pub mod math;
 pub mod medium;

@@ -5,6 +5,7 @@ mod compare;
 mod console;
 mod diff;
 mod info;
+mod lesson;
 mod merge;
 mod probe;
 mod render;
@@ -60,6 +61,9 @@ enum Command {
     /// Say why a pixel is noisy, and how likely a firefly is there
     Probe(probe::Arguments),
 
+    /// Measure and draw one result of the theory, or list them all
+    Lesson(lesson::Arguments),
+
     /// Say what a scene holds, and what was approximated or ignored
     Info(info::Arguments),
 }
@@ -86,6 +90,7 @@ fn run(command: Command, console: &console::Console) -> Result<ExitCode> {
 
         Command::Merge(arguments) => merge::run(arguments, console),
         Command::Probe(arguments) => probe::run(arguments, console),
+        Command::Lesson(arguments) => lesson::run(arguments, console),
 
         Command::Info(arguments) => info::run(arguments, console),
     }

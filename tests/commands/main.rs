@@ -3,6 +3,7 @@
 mod bias;
 mod compare;
 mod diff;
+mod lesson;
 mod merge;
 mod probe;
 mod resume;

@@ -9,9 +9,6 @@ use super::{Event, Failure, Outcome};
 use crate::stats::linear::{dot, eliminate};
 use crate::stats::normal;
 
-/// The step of the finite differences for a gradient, and for a curvature.
-const STEPS: [f64; 2] = [1e-6, 1e-2];
-
 /// The point of an event's boundary that is nearest to the origin.
 #[derive(Clone, Debug, PartialEq)]
 pub struct DesignPoint {
@@ -27,6 +24,15 @@ pub struct DesignPoint {
 /// Searches from `start`, usually the origin, by the iteration of Hasofer, Lind, Rackwitz and Fiessler with the line
 /// search of Zhang and Der Kiureghian (1995). `g` must be smooth.
 pub fn find(event: &Event<impl Fn(&[f64]) -> f64>, start: &[f64]) -> Result<DesignPoint, Failure> {
+    find_with_spacing(event, start, 1e-6)
+}
+
+/// [`find`] with this spacing of the finite differences. A `g` of single precision needs about 0.01.
+pub fn find_with_spacing(
+    event: &Event<impl Fn(&[f64]) -> f64>,
+    start: &[f64],
+    spacing: f64,
+) -> Result<DesignPoint, Failure> {
     let evaluations = Cell::new(0);
     let excess = |point: &[f64]| {
         evaluations.set(evaluations.get() + 1);
@@ -34,7 +40,7 @@ pub fn find(event: &Event<impl Fn(&[f64]) -> f64>, start: &[f64]) -> Result<Desi
     };
     let (mut point, mut value) = (start.to_vec(), excess(start));
     for _ in 0..200 {
-        let slope = |axis| (excess(&moved(&point, &[(axis, STEPS[0])])) - value) / STEPS[0];
+        let slope = |axis| (excess(&moved(&point, &[(axis, spacing)])) - value) / spacing;
         let gradient: Vec<f64> = (0..point.len()).map(slope).collect();
         let steepness = dot(&gradient, &gradient).sqrt();
         if !steepness.is_normal() {
@@ -44,7 +50,7 @@ pub fn find(event: &Event<impl Fn(&[f64]) -> f64>, start: &[f64]) -> Result<Desi
         let beta = (dot(&gradient, &point) - value) / steepness;
         let step: Vec<f64> = gradient.iter().zip(&point).map(|(slope, u)| beta * slope / steepness - u).collect();
         let distance = dot(&step, &step).sqrt();
-        if distance < 1e-3 {
+        if distance < spacing.max(1e-3) {
             return Ok(DesignPoint { point, beta, gradient, evaluations: evaluations.get() });
         }
         let penalty = 2.0 * beta.abs().max(dot(&point, &point).sqrt()) / steepness;
@@ -77,7 +83,7 @@ impl DesignPoint {
     /// Breitung's second-order approximation (SORM) `Φ(-β) Π(1 + βκᵢ)^(-1/2)`, for the boundary's curvatures `κᵢ`.
     /// It calls `g` about `2 d²` times.
     pub fn sorm(&self, event: &Event<impl Fn(&[f64]) -> f64>) -> Result<f64, Failure> {
-        let (axes, h) = (0..self.point.len(), STEPS[1]);
+        let (axes, h) = (0..self.point.len(), 0.01);
         let at = |i, a, k, b| event.evaluate(&moved(&self.point, &[(i, a), (k, b)]));
         let second = |i, k| (at(i, h, k, h) - at(i, h, k, -h) - at(i, -h, k, h) + at(i, -h, k, -h)) / (4.0 * h * h);
         let mut hessian = vec![vec![0.0; axes.len()]; axes.len()];

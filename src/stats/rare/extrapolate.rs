@@ -47,8 +47,16 @@ impl TailFit {
         if value == 0.0 {
             return Some(Err(Failure::TailEnds { end: self.pareto.exceeded_with(0.0).min(x) }));
         }
-        let replicas: Vec<f64> = self.replicas.iter().map(|(pareto, share)| share * pareto.survival(x)).collect();
-        let cov = Moments::from_iter(replicas.iter().copied()).variance().sqrt() / value;
-        Some(Ok(Probability { value, cov, interval: [0.025, 0.975].map(|share| quantile(&replicas, share)) }))
+        let cov = Moments::from_iter(self.replicas_at(x)).variance().sqrt() / value;
+        Some(Ok(Probability { value, cov, interval: self.interval(x) }))
+    }
+
+    /// The 95% interval of [`Self::survival`]. It reaches 0 where the tail may have ended.
+    pub fn interval(&self, x: f64) -> [f64; 2] {
+        [0.025, 0.975].map(|share| quantile(&self.replicas_at(x), share))
+    }
+
+    fn replicas_at(&self, x: f64) -> Vec<f64> {
+        self.replicas.iter().map(|(pareto, share)| share * pareto.survival(x)).collect()
     }
 }
