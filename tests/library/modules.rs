@@ -26,7 +26,8 @@ const USES: &[(&str, &[&str])] = &[
     ("compare", &["render"]),
     ("job", &["render"]),
     ("probe", &["render"]),
-    ("output", &["compare", "job", "probe"]),
+    ("aov", &["render"]),
+    ("output", &["aov", "compare", "job", "probe"]),
     ("lesson", &["output"]),
     ("cli", &["import", "lesson"]),
 ];
