@@ -54,6 +54,7 @@ fn furnace(name: &str, shape: mistrace::description::Shape, stretch: [f32; 3]) -
 fn any_closed_room_that_emits_1_and_reflects_half_shows_2() {
     assert_shows(&furnace("box", Cube, [1.0; 3]), 2.0);
     assert_shows(&furnace("mirrored mesh", shape(ball(2)), [-1.0, 2.0, 1.0]), 2.0);
+    assert_shows(&furnace("sphere", Sphere, [1.0; 3]), 2.0);
     assert_shows(&furnace("mirrored ellipsoid", Sphere, [1.0, -2.0, 0.7]), 2.0);
 }
 
@@ -253,7 +254,7 @@ fn a_closed_mesh_lets_no_light_in() {
         &[[0, 2, 1], [0, 1, 3], [1, 2, 3], [2, 0, 3]],
     );
     let mut leaks = Failures::default();
-    for (name, mesh) in [("ball", ball(2)), ("spike", spike)] {
+    for (name, mesh) in [("ball", ball(2)), ("smooth ball", smooth(ball(2))), ("spike", spike)] {
         for shift in [0.0, 1e3] {
             let mut scene = Description { lights: vec![sky(1e6)], ..stage(name, [0.1, -0.2, 0.05], DOWN, 120.0) };
             scene.add(shape(mesh.clone()), diffuse(0.8));

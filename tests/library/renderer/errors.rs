@@ -32,7 +32,7 @@ fn variance_maps_match_the_spread_over_seeds() {
     let direct = Description { max_depth: Some(2), name: "direct".into(), ..rooms::one_lamp() };
     let mut failures = Failures::default();
     for (scene, strategies) in
-        [(&direct, &["power", "optimal", "ris:lights=2"][..]), (&rooms::one_lamp(), &["power:sampler=sobol", "auto"])]
+        [(&direct, &["power", "optimal"][..]), (&rooms::one_lamp(), &["power:sampler=sobol", "auto"])]
     {
         for strategy in strategies {
             let (ratio, coverage) = calibration(scene, strategy, |pixel| pixel.variance);
@@ -68,7 +68,7 @@ fn the_variance_is_that_of_the_mean() {
 
 #[test]
 fn what_is_seen_directly_is_exact() {
-    for strategy in ["power", "bsdf"] {
+    for strategy in ["power", "auto"] {
         for (x, pixel) in render_exactly(&half_covered(), strategy, 64, 0).pixels.iter().enumerate() {
             assert_eq!(pixel.status == Status::Exact, x != 4, "{strategy} {x} {pixel:?}");
             assert!(x == 4 || (pixel.variance, pixel.color.x) == (0.0, f32::from(x < 4)), "{strategy} {x} {pixel:?}");

@@ -3,6 +3,7 @@
 mod agreement;
 mod closed_forms;
 mod errors;
+mod learning;
 mod random;
 mod rooms;
 mod stage;
