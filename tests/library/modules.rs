@@ -28,8 +28,8 @@ const USES: &[(&str, &[&str])] = &[
     ("probe", &["render"]),
     ("aov", &["render"]),
     ("output", &["aov", "compare", "job", "probe"]),
-    ("lesson", &["output"]),
-    ("cli", &["import", "lesson"]),
+    ("lesson", &["import", "output"]),
+    ("cli", &["lesson"]),
 ];
 
 fn may_use(user: &str, used: &str) -> bool {
