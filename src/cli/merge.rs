@@ -71,6 +71,10 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<ExitCode> {
         command: stored::command(),
         ..first.clone()
     };
+    for name in ["pilot_paths", "work"] {
+        let total = inputs.iter().map(|(_, record)| record.count(name)).fold(0, u64::saturating_add);
+        record.summary.details.insert(name.to_owned(), total.into());
+    }
     if !arguments.overwrite {
         session::set_aside(&folder, record.seconds, console)?;
     }

@@ -104,7 +104,6 @@ impl<'a> Request<'a> {
     fn new(arguments: &'a Arguments) -> Result<Self> {
         let Arguments { scene, sampling, strategy, crop, error, .. } = arguments;
         let description = scene.describe()?;
-
         let recipe = stored::recipe(scene, &description, sampling.strategy(*strategy), *crop);
         let (Window { x, y, width, height }, [across, down]) = (recipe.window(), recipe.size);
         let fits = x.saturating_add(width) <= across && y.saturating_add(height) <= down;
@@ -157,11 +156,8 @@ impl<'a> Request<'a> {
         let render = match checkpoint {
             Some(checkpoint) if checkpoint.has_film() => {
                 record.seconds = checkpoint.record().seconds;
-                let (film, _progress) = checkpoint.load()?;
-
-                let mut render = Render::new(&scene, settings);
-                render.film = film;
-                render
+                let (film, progress) = checkpoint.load()?;
+                Render::resume(&scene, settings, film, &progress)
             }
             _ => Render::new(&scene, settings),
         };

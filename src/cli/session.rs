@@ -36,6 +36,7 @@ pub struct Session<'a> {
     aovs: Vec<Aov>,
     /// What earlier runs took.
     earlier_seconds: f64,
+    earlier_work: u64,
     is_resumed: bool,
     checkpoints: Chore,
     outputs: Chore,
@@ -79,6 +80,7 @@ impl<'a> Session<'a> {
             console,
             aovs: Vec::new(),
             earlier_seconds,
+            earlier_work: 0,
             is_resumed: false,
             checkpoints,
             outputs,
@@ -92,6 +94,7 @@ impl<'a> Session<'a> {
         if let Some(spp) = earlier.target.spp.filter(|_| self.render.film.sample_count() < earlier.samples) {
             self.render.run(&Budget { stop: Some(self.console.catch_interrupts()), ..Budget::samples(spp) });
         }
+        self.earlier_work = earlier.count("work").saturating_sub(self.render.work());
     }
 
     /// Renders and saves, so that all is over at `end`.
@@ -117,11 +120,11 @@ impl<'a> Session<'a> {
         let mut goal = if error.is_some() { next_check((before / pixels) as u32).min(limit) } else { limit };
         loop {
             let deadline = end.map(|end| end.checked_sub(self.time_to_save()).unwrap_or(console.started));
-            self.advance(goal, deadline, &progress);
+            let is_paused = self.advance(goal, deadline, &progress);
             if console.is_interrupted() {
                 return false;
             } else if self.render.film.sample_count() < u64::from(goal) * pixels {
-                if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                if !is_paused {
                     return true;
                 }
                 self.save_on_the_way(&progress, &note);
@@ -139,11 +142,11 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// Renders up to `spp` or the deadline, or until a save is due.
-    fn advance(&mut self, spp: u32, deadline: Option<Instant>, progress: &Progress) {
+    /// Renders up to `spp` or the deadline, or until a save is due, in which case it returns true.
+    fn advance(&mut self, spp: u32, deadline: Option<Instant>, progress: &Progress) -> bool {
         let due = self.checkpoints.due(self.console.started, self.saving.every);
         // A save just before the end would only take time from the render.
-        let saves = deadline.is_none_or(|deadline| due + 2 * self.time_to_save() < deadline);
+        let saves = deadline.is_none_or(|deadline| due.max(Instant::now()) + 2 * self.time_to_save() < deadline);
         let pause = self.console.pause_flag();
         // The pause is asked for when samples arrive, since one in the middle of learning would waste a batch of it.
         let add = |samples| {
@@ -153,6 +156,7 @@ impl<'a> Session<'a> {
             }
         };
         self.render.run(&Budget { samples: Some(spp), deadline, stop: Some(pause), progress: Some(&add) });
+        pause.load(Ordering::Relaxed)
     }
 
     fn time_to_save(&self) -> Duration {
@@ -161,6 +165,7 @@ impl<'a> Session<'a> {
 
     fn update_record(&mut self) {
         self.record.summary.details = Summary::begin("", &self.render, &[]).details;
+        self.record.summary.details.insert("work".to_owned(), (self.earlier_work + self.render.work()).into());
         self.record.samples = self.render.film.sample_count();
         self.record.seconds = self.earlier_seconds + self.console.started.elapsed().as_secs_f64();
     }
@@ -175,7 +180,7 @@ impl<'a> Session<'a> {
     }
 
     fn write_checkpoint(&self, has_film: bool, is_hurried: bool) -> Result<()> {
-        let progress: Vec<u8> = Vec::new();
+        let progress = if has_film { self.render.progress() } else { Vec::new() };
         let is_synced = !is_hurried && self.record.seconds >= LONG_SECONDS;
         let contents = Contents { film: has_film.then_some(&self.render.film), progress: &progress, is_synced };
         Checkpoint::write(&self.saving.folder.path, &self.record, contents)

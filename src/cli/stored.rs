@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Error, Result, bail, ensure};
 use glam::Vec3;
 
 use super::arguments::SceneArguments;
@@ -32,7 +32,7 @@ pub fn recipe(scene: &SceneArguments, description: &Description, strategy: Strat
 }
 
 pub fn settings(scene: &Scene, recipe: &Recipe, part: Part) -> Result<Settings> {
-    let strategy = recipe.strategy.parse().map_err(|message: String| anyhow!(message))?;
+    let strategy = recipe.strategy().map_err(Error::msg)?;
     Ok(Settings { strategy, seed: part.render_seed(), crop: recipe.crop, ..Settings::of(scene) })
 }
 

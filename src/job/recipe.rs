@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::description::Source;
 use crate::film::Window;
+use crate::path::{Bias, Strategy};
 
 /// The scene's files and the settings, apart from the seed and the budget.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -53,8 +54,12 @@ impl SourceFile {
 }
 
 impl Recipe {
-    pub fn bias(&self) -> crate::path::Bias {
-        self.strategy.parse().map(|strategy: crate::path::Strategy| strategy.bias).unwrap_or_default()
+    pub fn bias(&self) -> Bias {
+        self.strategy().map(|strategy| strategy.bias).unwrap_or_default()
+    }
+
+    pub fn strategy(&self) -> Result<Strategy, String> {
+        self.strategy.parse()
     }
 
     /// The pixels that are rendered.
@@ -76,7 +81,7 @@ impl Recipe {
     /// Each setting's flag and value, as the user would type them.
     fn settings(&self) -> BTreeMap<String, String> {
         let vector = |vector: Option<[f32; 3]>| vector.map(|[x, y, z]| format!("{x},{y},{z}"));
-        let (strategy, sampler) = match self.strategy.parse::<crate::path::Strategy>() {
+        let (strategy, sampler) = match self.strategy() {
             Ok(strategy) => (strategy.to_string(), Some(strategy.sampler_name().to_owned())),
             Err(_) => (self.strategy.clone(), None),
         };

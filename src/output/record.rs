@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Error, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -39,9 +39,14 @@ impl Record {
         self.samples as f64 / self.recipe.window().area() as f64
     }
 
+    /// A count among the summary's details, or 0 if there is none.
+    pub fn count(&self, name: &str) -> u64 {
+        self.summary.details.get(name).and_then(serde_json::Value::as_u64).unwrap_or(0)
+    }
+
     /// Develops the film, and writes the image, the maps and the summary.
     pub fn write_outputs(&self, folder: &Path, film: &Film, aovs: &[Aov], style: &Style) -> Result<Summary> {
-        let layers = film.develop(self.summary.sampler == "independent" && self.summary.strategy != "auto");
+        let layers = film.develop(self.recipe.strategy().map_err(Error::msg)?.has_independent_samples());
         let mut summary = self.summary.clone().measured(film, &layers, self.seconds);
         let details = [
             ("finished", json!(self.is_finished)),
