@@ -122,8 +122,8 @@ impl Report {
             checks.push([claim.clone(), number(*theory), number(*measured), number(*tolerance), verdict]);
         }
         page.section("Theory against measurement").table(&checks).text(&format!(
-            "A tolerance is {STANDARD_ERRORS} standard errors of the measurement, plus any term that the formula leaves \
-             out. Error bars and bands in the plots are 95% intervals, unless they are named otherwise."
+            "A tolerance is {STANDARD_ERRORS} standard errors of the measurement, plus any term that the formula \
+             leaves out. Error bars and bands in the plots are 95% intervals, unless they are named otherwise."
         ));
 
         page.section("Try it");

@@ -41,7 +41,11 @@ def save_pictures(course: Path, folder: Path) -> None:
     for sheet in course.glob("*/sheet.png"):
         picture = Image.open(sheet).convert("RGB")
         picture.thumbnail((760, 760), Image.Resampling.LANCZOS)
-        picture.save(folder / f"lesson-{sheet.parent.name}.webp", quality=60, method=6)
+        path = folder / f"lesson-{sheet.parent.name}.webp"
+        for quality in range(60, 0, -10):
+            picture.save(path, quality=quality, method=6)
+            if path.stat().st_size < 45_000:
+                break
 
 
 def main() -> int:

@@ -91,8 +91,9 @@ fn teach(lab: &mut Lab) -> Result<()> {
     lab.section(RENDERER);
     lab.text(
         "Suppose that we could evaluate a polished metal but had no way to sample it. The proposal is then the cosine, \
-         and the target is the light that a direction carries: a needle. Raising it to a power β < 1 blunts the needle, \
-         so the ladder runs from a matte ball through ever shinier ones, and a ray is led to the mirror direction.",
+         and the target is the light that a direction carries: a needle. Raising it to a power β < 1 blunts the \
+         needle, so the ladder runs from a matte ball through ever shinier ones, and a ray is led to the mirror \
+         direction.",
     );
     let sky =
         |theta: f32, turn: f32| match (theta < 1.65, ((12.0 * turn) as u32 + (4.0 * theta) as u32).is_multiple_of(2)) {
@@ -124,9 +125,9 @@ fn teach(lab: &mut Lab) -> Result<()> {
             one_step.against(&reference, format!("One step, {rungs} samples")),
             annealed.against(&reference, format!("One sample, {rungs} rungs")),
         ],
-        "The same number of rays in both, and both are unbiased. With one step most pixels never find the needle, \
-         and a few are blinding. A real renderer samples the metal directly; the ladder is for targets that \
-         offer no such shortcut.",
+        "The same number of rays in both, and both are unbiased. With one step most pixels never find the needle, and \
+         a few are blinding. A real renderer samples the metal directly; the ladder is for targets that offer no such \
+         shortcut.",
     );
     Ok(())
 }

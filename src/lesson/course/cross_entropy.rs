@@ -27,7 +27,7 @@ fn teach(lab: &mut Lab) -> Result<()> {
         "The perfect proposal for the event g(u) > b is the target cut down to that event. The cross-entropy method \
          fits a simple density to it, by weighted maximum likelihood. At first no sample lies in the event, so it fits \
          the best tenth instead, draws again, and raises the bar each round. Fresh samples then give the estimate, so \
-         that the learning cannot bias it.",
+         that the learning cannot bias it. Below, φ is the normal density and Φ its distribution function.",
     );
     lab.formula("q_{next} = argmax_{q} Σ_{best tenth} w_{i} ln q(u_{i}),    mean of q → E[u | g > b] = φ(b) / Φ(−b)");
 
@@ -98,8 +98,8 @@ fn teach(lab: &mut Lab) -> Result<()> {
     lab.section(RENDERER);
     lab.text(format!(
         "Path guiding is the same idea. This room is lit by a hot spot on the ceiling, which is no lamp, so light \
-         sampling cannot aim at it. Each block of {TILE} × {TILE} pixels learns a proposal for its bounce direction from \
-         its own brightest paths. The wide half of each proposal covers what the fit has missed."
+         sampling cannot aim at it. Each block of {TILE} × {TILE} pixels learns a proposal for its bounce direction \
+         from its own brightest paths. The wide half of each proposal covers what the fit has missed."
     ));
     let (room, spp) = (Uplighter::new(lab.get("gap"))?, lab.count("spp"));
     let (studio, paths) = (&room.studio, room.paths());
@@ -134,8 +134,8 @@ fn teach(lab: &mut Lab) -> Result<()> {
             .iter()
             .zip(["Unguided", "After one round", "After two rounds"])
             .map(|(image, title)| image.panel(format!("{title}, {spp} spp"))),
-        "Training is not counted in these pictures. The first round finds the glow around the hot spot, and \
-         the second its core. The `auto` strategy learns such proposals all over the scene.",
+        "Training is not counted in these pictures. The first round finds the glow around the hot spot, and the second \
+         its core. The `auto` strategy learns such proposals all over the scene.",
     );
     let threshold = room.exceeded_with(1e-5);
     let event = Event { dimension: 2, threshold, g: |u: &[f64]| paths.luminance(room.pixel, &DIRECTION, u) };

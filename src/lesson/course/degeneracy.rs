@@ -21,8 +21,8 @@ const COUNT: usize = 1000;
 fn teach(lab: &mut Lab) -> Result<()> {
     lab.text(
         "Kish's effective sample size (ESS) says how many equal weights a set of unequal ones is worth: N if all are \
-         alike, and 1 if one dominates. In d dimensions a weight is a product of d factors, so a small mismatch on each \
-         axis compounds. More generally, the number of samples needed grows at least exponentially with the \
+         alike, and 1 if one dominates. In d dimensions a weight is a product of d factors, so a small mismatch on \
+         each axis compounds. More generally, the number of samples needed grows at least exponentially with the \
          Kullback-Leibler divergence from target to proposal.",
     );
     lab.formula("ESS = (Σw)² / Σw²,    ESS/N → 1 / E[w²] = E[w_{1}²]^{−d},    E[w²] ≥ exp KL(p‖q)");
@@ -30,8 +30,9 @@ fn teach(lab: &mut Lab) -> Result<()> {
     lab.section(EXPERIMENT);
     let sigma = lab.get("sigma");
     lab.text(format!(
-        "The target is a standard normal. The proposal is first N(0, {sigma}²) along each of d axes, then N(μ, 1) in one \
-         dimension, where KL = μ²/2 and E[w²] = exp(2 KL), and last the narrow N(0, σ²) of the lesson on infinite variance."
+        "The target is a standard normal. The proposal is first N(0, {sigma}²) along each of d axes, then N(μ, 1) in \
+         one dimension, where KL = μ²/2 and E[w²] = exp(2 KL), and last the narrow N(0, σ²) of the lesson on infinite \
+         variance."
     ));
     let product =
         |dimension: u32, random: &mut Random| (0..dimension).map(|_| draw_gaussian(sigma, random).1).product();

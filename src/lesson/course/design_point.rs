@@ -24,10 +24,10 @@ const SAMPLES: Stop = Stop { cov: 0.0, samples: 10_000 };
 
 fn teach(lab: &mut Lab) -> Result<()> {
     lab.text(
-        "A normal density falls so fast that nearly all of a rare event lies close to its point nearest the origin: the \
-         design point u*, at the distance β. An optimiser finds it in a few dozen evaluations. The first-order method \
-         (FORM) then takes the boundary as flat, and the second-order one (SORM) corrects for its curvature κ. Moving \
-         the proposal to u* needs neither assumption.",
+        "A normal density falls so fast that nearly all of a rare event lies close to its point nearest the origin: \
+         the design point u*, at the distance β. An optimiser finds it in a few dozen evaluations. The first-order \
+         method (FORM) then takes the boundary as flat, and the second-order one (SORM) corrects for its curvature κ. \
+         Moving the proposal to u* needs neither assumption. Φ is the normal distribution function.",
     );
     lab.formula("FORM: Φ(−β),    SORM: Φ(−β) / √(1 + βκ),    shifted sampling: w = exp(β²/2 − u·u*)");
 
@@ -81,13 +81,17 @@ fn teach(lab: &mut Lab) -> Result<()> {
             curved.dashed("FORM", boundary(1.0, 0.0)).color(Color::GREEN),
             plot("Curvature fools FORM", Axis::linear("curvature κ"), Axis::linear("estimate / truth"))
                 .points("SORM", sweep.iter().map(|(kappa, sorm, ..)| (*kappa, sorm / truth(*kappa))))
-                .measured("shifted sampling", sweep.iter().map(|(kappa, _, sampled, _)| (*kappa, scaled(*sampled, 1.0 / truth(*kappa)))))
+                .measured(
+                    "shifted sampling",
+                    sweep.iter().map(|(kappa, _, sampled, _)| (*kappa, scaled(*sampled, 1.0 / truth(*kappa)))),
+                )
                 .line("FORM", curve(0.0, 1.0, |kappa| flat / truth(kappa)))
                 .horizontal("", 1.0),
             split.line("boundary", boundary(-1.0, 0.0)),
         ],
         format!(
-            "With two regions, shifted sampling reports {} ± {}, and the truth is {}. Its weights look perfectly healthy.",
+            "With two regions, shifted sampling reports {} ± {}, and the truth is {}. Its weights look perfectly \
+             healthy.",
             number(half.value),
             percent(2.0 * half.cov()),
             number(2.0 * flat)
@@ -100,9 +104,9 @@ fn in_the_renderer(lab: &mut Lab) -> Result<()> {
     lab.section(RENDERER);
     lab.text(
         "A path is a function of its random numbers, and u = Φ(x) makes those normal. The event is now a firefly: one \
-         sample of a floor pixel is brighter than a threshold. The sky glows towards the zenith, and the search follows \
-         that slope to the likeliest firefly. Then we add a small sun. It makes twice as many fireflies as the zenith \
-         does, but no slope leads to it.",
+         sample of a floor pixel is brighter than a threshold. The sky glows towards the zenith, and the search \
+         follows that slope to the likeliest firefly. Then we add a small sun. It makes twice as many fireflies as the \
+         zenith does, but no slope leads to it.",
     );
     // Uniform directions fall in a cap with the chance 1 - cos θ.
     let (zenith, sun) = (1e-4, 2e-4);
@@ -166,8 +170,8 @@ fn in_the_renderer(lab: &mut Lab) -> Result<()> {
             .into(),
         ],
         "In the map, going left tilts the ray towards the zenith, and going up turns it round; the dark shapes are the \
-         balls. Check a design point \
-         against a method that does not follow slopes, such as direct sampling at a lower threshold.",
+         balls. Check a design point against a method that does not follow slopes, such as direct sampling at a lower \
+         threshold.",
     );
     Ok(())
 }

@@ -23,7 +23,8 @@ fn teach(lab: &mut Lab) -> Result<()> {
     lab.text(
         "Above a high threshold t, nearly every smooth tail approaches a generalised Pareto distribution. So fit its \
          index k and scale s to the largest samples, and read off chances far below 1/N without another evaluation. \
-         Dikes are sized this way. The price is an assumption that no data can test: that nothing new happens out there.",
+         Dikes are sized this way. The price is an assumption that no data can test: that nothing new happens out \
+         there.",
     );
     lab.formula("Pr(g > x) ≈ Pr(g > t) (1 + k (x − t) / s)^{−1/k}");
 
@@ -71,9 +72,9 @@ fn teach(lab: &mut Lab) -> Result<()> {
     lab.section(RENDERER);
     lab.text(
         "A lamp shines at the ceiling from very close. A bounce from the floor that lands at a distance r from the hot \
-         spot is as bright as 1/r³, and the chance of landing that close grows as r²: a power law of index 3/2. The fit \
-         rightly predicts fireflies far brighter than any yet seen. But no sample can be brighter than the centre of the \
-         hot spot, and the fit runs straight through that bound.",
+         spot is as bright as 1/r³, and the chance of landing that close grows as r²: a power law of index 3/2. The \
+         fit rightly predicts fireflies far brighter than any yet seen. But no sample can be brighter than the centre \
+         of the hot spot, and the fit runs straight through that bound.",
     );
     let room = Uplighter::new(lab.get("gap"))?;
     let paths = room.paths().centred();

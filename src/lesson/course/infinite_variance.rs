@@ -51,8 +51,8 @@ fn teach(lab: &mut Lab) -> Result<()> {
     lab.text(
         "Take the target p = N(0, 1) and the proposal q = N(0, σ²). The proposal covers everything, so the mean of the \
          weights w = p/q is 1 for every σ. But if σ < 1 the weights grow without bound in the tails, and once σ² ≤ ½ \
-         they grow faster than they become rare. The estimate still converges, in ever rarer jumps. The central limit \
-         theorem, on which every error bar rests, no longer applies.",
+         their squares grow faster than they become rare. The estimate still converges, in ever rarer jumps. The \
+         central limit theorem, on which every error bar rests, no longer applies.",
     );
     lab.formula("E[w²] = ∫p²/q = σ² / √(2σ² − 1) if σ² > ½, and ∞ otherwise");
 
@@ -105,8 +105,9 @@ fn teach(lab: &mut Lab) -> Result<()> {
     }
     lab.text(format!(
         "At σ = {sigma}, all but 0.3% of the draws fall within 3σ, and together they carry only {} of the mean. A run \
-         that has not met enough of the others is too low, and has no way to know it. The cure is a proposal whose tail \
-         is at least as heavy as the target's: a Cauchy density of scale σ, or a mixture with a fifth of a wide one.",
+         that has not met enough of the others is too low, and has no way to know it. The cure is a proposal whose \
+         tail is at least as heavy as the target's: a Cauchy density of scale σ, or a mixture with a fifth of a wide \
+         one.",
         percent(usual_share)
     ));
     lab.figure(
@@ -117,8 +118,9 @@ fn teach(lab: &mut Lab) -> Result<()> {
 
     lab.section(RENDERER);
     lab.text(
-        "Here the same proposals supply one of the random numbers that choose the bounce direction, through u = Φ(x). \
-         That squeezes the sampling lobe, so the rare ray at its edge gets a huge weight. Renderers call these fireflies.",
+        "Here the same proposals supply one of the random numbers that choose the bounce direction, through u = Φ(x), \
+         where Φ is the normal distribution function. That squeezes the sampling lobe, so the rare ray at its edge \
+         gets a huge weight. Renderers call these fireflies.",
     );
     let (studio, spp) = (Stage::still_life().sky(0.7).build()?, lab.count("spp"));
     let (paths, reference) = (studio.paths(Estimator::Cosine), studio.reference(lab));
@@ -136,7 +138,8 @@ fn teach(lab: &mut Lab) -> Result<()> {
             narrow.against(&reference, format!("σ = {sigma}")),
             cured.against(&reference, format!("σ = {sigma}, mixed")),
         ],
-        "All three are unbiased. In the middle one most pixels are too dark, and their missing light is in the specks.",
+        "All three are unbiased. In the middle one most pixels are too dark, and their missing light is in the specks, \
+         some too rare for the whole image to hold. So the error bar under it is one of those that fail.",
     );
     Ok(())
 }

@@ -26,14 +26,14 @@ pub const LESSON: Lesson = Lesson {
 fn teach(lab: &mut Lab) -> Result<()> {
     lab.text(
         "An integrand is often a product, with a good proposal for each factor and none for the whole. Draw from each, \
-         and give every sample a weight ω. Any weights that sum to 1 at each point keep the mean. The balance heuristic \
-         shares in proportion to the densities (β = 1), and the power heuristic sharpens that (β = 2).",
+         and give every sample a weight ω. Any weights that sum to 1 at each point keep the mean. The balance \
+         heuristic shares in proportion to the densities (β = 1), and the power heuristic sharpens that (β = 2).",
     );
     lab.formula("F = Σ_{i} ω_{i}(x_{i}) f(x_{i}) / q_{i}(x_{i}),    ω_{i} = q_{i}^{β} / Σ_{k} q_{k}^{β}");
     lab.text(
-        "Veach proved that no non-negative weights beat balance by more than a fixed amount, given below for one sample \
-         from each of two proposals. It compares weightings of the same samples: it does not say that balance is close \
-         to the better proposal alone. The optimal weights of Kondapaneni and others may be negative.",
+        "Veach proved that no non-negative weights beat balance by more than a fixed amount, given below for one \
+         sample from each of two proposals. It compares weightings of the same samples: it does not say that balance \
+         is close to the better proposal alone. The optimal weights of Kondapaneni and others may be negative.",
     );
     lab.formula("Var_{balance} − Var_{other} ≤ I² / 2");
 
@@ -112,15 +112,15 @@ fn teach(lab: &mut Lab) -> Result<()> {
                 .color(Color::INK),
             by_width.horizontal("I² / 2", 0.5),
         ],
-        "Cutoff drops a proposal whose density is under a tenth of the other's, and maximum gives all to the larger. In \
-         the last plot, MIS is insurance: it loses where one proposal is nearly perfect, but it never blows up.",
+        "Cutoff drops a proposal whose density is under a tenth of the other's, and maximum gives all to the larger. \
+         In the last plot, MIS is insurance: it loses where one proposal is nearly perfect, but it never blows up.",
     );
 
     lab.section(RENDERER);
     lab.text(
-        "Veach's scene is the last plot laid out in space: the plates run from sharp to rough, and the lamps from small \
-         to large. Sampling the material fails on small lamps in rough plates, and sampling the lamps fails on large \
-         lamps in sharp plates. `mistrace compare veach-mis` takes this much further.",
+        "Veach's scene is the last plot laid out in space: the plates run from sharp to rough, and the lamps from \
+         small to large. Sampling the material fails on small lamps in rough plates, and sampling the lamps fails on \
+         large lamps in sharp plates. `mistrace compare veach-mis` takes this much further.",
     );
     let mut description = crate::import::load("veach-mis".as_ref(), &Default::default())?;
     (description.film.width, description.film.height) = (300, 300 * description.film.height / description.film.width);

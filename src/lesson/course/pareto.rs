@@ -4,7 +4,8 @@ use crate::stats::pareto::{self, INFINITE_VARIANCE, Pareto, UNRELIABLE};
 pub const LESSON: Lesson = Lesson {
     name: "pareto",
     title: "Diagnosing and taming a heavy tail",
-    claim: "The Pareto index of the largest weights tells whether a mean can be trusted. Smoothing them trades variance for bias.",
+    claim: "The Pareto index of the largest weights tells whether a mean can be trusted. \
+            Smoothing them trades variance for bias.",
     parameters: &[
         Parameter::real("k", 0.7, [0.1, 0.9], "the tail index of the weights, and of the sky"),
         Parameter::real("clip", 3.0, [1.0, 100.0], "weights are clipped at this many times their mean"),
@@ -90,15 +91,15 @@ fn teach(lab: &mut Lab) -> Result<()> {
                 .horizontal("unreliable", UNRELIABLE),
             errors.dashed("bias of clipping", curve(0.3, 0.9, lost)).color(Color::INK),
         ],
-        "The diagnosis is itself noisy, so read one k̂ as a hint. The raw error is ragged for large k, because a single \
-         run dominates it.",
+        "The diagnosis is itself noisy, so read one k̂ as a hint. The raw error is ragged for large k, because a \
+         single run dominates it.",
     );
 
     lab.section(RENDERER);
     lab.text(
-        "This sky brightens towards the zenith, so that uniformly drawn directions meet the same Pareto tail. Under the \
-         balls the zenith is hidden and the samples are bounded. `mistrace render` stores k̂ for every pixel, and its \
-         --clamp and --psis options apply the two remedies.",
+        "This sky brightens towards the zenith, so that uniformly drawn directions meet the same Pareto tail. Under \
+         the balls the zenith is hidden and the samples are bounded. `mistrace render` stores k̂ for every pixel, and \
+         its --clamp and --psis options apply the two remedies.",
     );
     let studio = Stage::still_life().halo(k).width(104).build()?;
     let (paths, reference) = (studio.paths(Estimator::Uniform), studio.reference(lab));
@@ -130,8 +131,13 @@ fn teach(lab: &mut Lab) -> Result<()> {
             .horizontal("reference", truth);
     let map = reference.map(|index| pixels[index].1.unwrap_or(f64::NAN));
     lab.figure(
-        [Exhibit::from(reference.panel("Reference")), Panel::map("Where fireflies threaten", &map, &colors).into(), progress.into()],
-        "The map warns of fireflies in pixels that have not had one yet. Clipping converges quickly, to the wrong value.",
+        [
+            Exhibit::from(reference.panel("Reference")),
+            Panel::map("Where fireflies threaten", &map, &colors).into(),
+            progress.into(),
+        ],
+        "The map warns of fireflies in pixels that have not had one yet. Clipping converges quickly, to the wrong \
+         value.",
     );
     Ok(())
 }

@@ -4,7 +4,8 @@ use crate::description::{Scattering, Texture};
 pub const LESSON: Lesson = Lesson {
     name: "path-weights",
     title: "Reweighting whole paths",
-    claim: "A path's weight is a product of ratios. Weighting each reward by the ratios before it, and no others, cuts the variance.",
+    claim: "A path's weight is a product of ratios. Weighting each reward by the ratios before it, \
+            and no others, cuts the variance.",
     parameters: &[
         Parameter::real("spread", 0.5, [0.1, 0.6], "each ratio is 1 plus or minus this"),
         Parameter::real("clip", 1.2, [1.0, 2.0], "the clipped estimator cuts each ratio at this"),

@@ -85,8 +85,8 @@ fn teach(lab: &mut Lab) -> Result<()> {
             ess.horizontal("trigger", trigger),
             errors.dashed("Var(w) / N", (1..).map(f64::from).zip(theory)).color(Color::INK),
         ],
-        "Systematic resampling rounds each expected number up or down. Without it the variance grows exponentially with \
-         the steps, and with it only linearly.",
+        "Systematic resampling rounds each expected number up or down. Without it the variance grows exponentially \
+         with the steps, and with it only linearly.",
     );
 
     lab.section(RENDERER);
@@ -141,8 +141,8 @@ fn teach(lab: &mut Lab) -> Result<()> {
             many.against(&reference, format!("{most} candidates, {spp} spp")).into(),
             variances.into(),
         ],
-        "48 coloured lamps, and the same number of shadow rays in both pictures. The line is 1/M. Candidates are chosen \
-         by luminance, so the noise that remains on the open floor is mostly in the colour.",
+        "48 coloured lamps, and the same number of shadow rays in both pictures. The line is 1/M. Candidates are \
+         chosen by luminance, so the noise that remains on the open floor is mostly in the colour.",
     );
     Ok(())
 }

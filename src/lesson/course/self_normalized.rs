@@ -17,8 +17,8 @@ pub const LESSON: Lesson = Lesson {
 fn teach(lab: &mut Lab) -> Result<()> {
     lab.text(
         "Often the target p is known only up to a constant, as a Bayesian posterior is. Dividing by the sum of the \
-         weights w = p/q instead of by N cancels the constant. A ratio of two random sums is biased, but its bias falls \
-         as 1/N while its noise falls as 1/√N, so the bias soon stops mattering.",
+         weights w = p/q instead of by N cancels the constant. A ratio of two random sums is biased, but its bias \
+         falls as 1/N while its noise falls as 1/√N, so the bias soon stops mattering.",
     );
     lab.formula("Ĩ = Σ w_{i} f_{i} / Σ w_{i},    bias ≈ −E[w² (f − I)] / N,    Var ≈ E[w² (f − I)²] / N");
 

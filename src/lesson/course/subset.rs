@@ -20,8 +20,8 @@ pub const LESSON: Lesson = Lesson {
 
 fn teach(lab: &mut Lab) -> Result<()> {
     lab.text(
-        "Draw 1000 samples and keep the tenth with the largest g. From each of those, run a short Markov chain that may \
-         wander anywhere above that level, until there are 1000 again. Repeat until the threshold b is reached. No \
+        "Draw 1000 samples and keep the tenth with the largest g. From each of those, run a short Markov chain that \
+         may wander anywhere above that level, until there are 1000 again. Repeat until the threshold b is reached. No \
          weights and no gradients are needed, only a g that rises towards the event. A chain's states are correlated, \
          which multiplies each level's variance by a factor 1 + γ.",
     );
@@ -73,7 +73,10 @@ fn teach(lab: &mut Lab) -> Result<()> {
             levels.dashed("g = b", curve(-3.0, b + 2.0, |u| b * 2_f64.sqrt() - u)).color(Color::INK),
             plot("Dimension does not matter", Axis::log("dimension d"), Axis::linear("CoV").range(0.0, 0.8))
                 .points("measured", by_dimension(&|runs| cov_of(runs, chance)))
-                .line("reported", by_dimension(&|runs| mean(runs, |run| run.outcome.probability.map_or(0.0, |each| each.cov)).value))
+                .line(
+                    "reported",
+                    by_dimension(&|runs| mean(runs, |run| run.outcome.probability.map_or(0.0, |each| each.cov)).value),
+                )
                 .dashed("the formula's bound", by_dimension(&|runs| mean(runs, Run::cov_bound).value))
                 .color(Color::INK),
             plot("The cost of a 10% error", Axis::log("probability"), Axis::log("evaluations"))
@@ -82,9 +85,9 @@ fn teach(lab: &mut Lab) -> Result<()> {
                 .color(Color::INK),
         ],
         format!(
-            "A run takes {} evaluations for a CoV of {}, with γ near {correlation:.1} at the deep levels. Direct sampling \
-             needs {} for the same error: {} times as many. The reported CoV adds the correlation between levels, which \
-             the formula leaves out.",
+            "A run takes {} evaluations for a CoV of {}, with γ near {correlation:.1} at the deep levels. Direct \
+             sampling needs {} for the same error: {} times as many. The reported CoV adds the correlation between \
+             levels, which the formula leaves out.",
             number(cost),
             percent(cov),
             number(1.0 / (chance * cov * cov)),
@@ -94,10 +97,10 @@ fn teach(lab: &mut Lab) -> Result<()> {
 
     lab.section(RENDERER);
     lab.text(
-        "A lamp shines at the ceiling from very close, and the floor is lit by the hot spot. Here g is the luminance of \
-         one sample of a floor pixel, as a function of the 16 random numbers of its two bounces. The chains know nothing \
-         of the scene, yet they home in on the hot spot. The truth is the form factor of a small disc around it. \
-         `mistrace probe --exceeds` does this for any pixel of any scene.",
+        "A lamp shines at the ceiling from very close, and the floor is lit by the hot spot. Here g is the luminance \
+         of one sample of a floor pixel, as a function of the 16 random numbers of its two bounces. The chains know \
+         nothing of the scene, yet they home in on the hot spot. The truth is the form factor of a small disc around \
+         it. `mistrace probe --exceeds` does this for any pixel of any scene.",
     );
     let room = Uplighter::new(0.004)?;
     let (paths, places) = (room.paths(), Vec::from_iter(BLOCK_SIZE..3 * BLOCK_SIZE));

@@ -23,8 +23,8 @@ pub const LESSON: Lesson = Lesson {
 fn teach(lab: &mut Lab) -> Result<()> {
     lab.text(
         "The proposal cancels from the mean only where it is positive. Whatever lies outside it is never drawn, so no \
-         sample, and no statistic of the samples, can tell that it exists. Mixing in a share α of a density that covers \
-         everything repairs it: this is a defensive mixture.",
+         sample, and no statistic of the samples, can tell that it exists. Mixing in a share α of a density that \
+         covers everything repairs it: this is a defensive mixture.",
     );
     lab.formula("E[Î] = ∫_{q > 0} f,    q_{defensive} = (1 − α) q + α q_{everywhere}");
 
@@ -69,8 +69,8 @@ fn teach(lab: &mut Lab) -> Result<()> {
     lab.section(RENDERER);
     let (degrees, spp) = (lab.get("cone"), lab.count("spp"));
     lab.text(format!(
-        "Directions near the normal carry the most light, so it is tempting to draw only those within {degrees}° of it. \
-         Every surface that has the lamp outside its cone then goes dark, and looks perfectly converged."
+        "Directions near the normal carry the most light, so it is tempting to draw only those within {degrees}° of \
+         it. Every surface that has the lamp outside its cone then goes dark, and looks perfectly converged."
     ));
     let lowest = degrees.to_radians().cos();
     let cone = Density::Box(lowest, 1.0);

@@ -41,6 +41,8 @@ fn teach(lab: &mut Lab) -> Result<()> {
     for (a, measured) in [sweep[0], sweep[2], sweep[4]] {
         lab.check(format!("the variance of one sample at a = {a}"), power_variance(n, a), measured);
     }
+    let halfway = sample_integral(f, Density::Power(n / 2.0), 100_000, &mut lab.random);
+    lab.check("halfway to the perfect proposal, the mean is still 1", 1.0, halfway.plain());
     // f = 3x - 1 has the integral 1/2, and |f| has 5/6. Under the best proposal every sample is ±5/6.
     let signed = lab.repeat(100_000, |random| {
         loop {
@@ -86,9 +88,9 @@ fn teach(lab: &mut Lab) -> Result<()> {
 
     lab.section(RENDERER);
     lab.text(
-        "Under an even sky, the integrand of a matte surface is cos θ: the case n = 1. Cosine sampling is then perfect, \
-         and one sample per pixel gives a finished image. Shadows are a factor of the integrand that it does not copy, \
-         and the noise returns exactly where they fall.",
+        "Under an even sky, the integrand of a matte surface is cos θ: the case n = 1. Cosine sampling is then \
+         perfect, and one sample per pixel gives a finished image. Shadows are a factor of the integrand that it does \
+         not copy, and the noise returns exactly where they fall.",
     );
     let (a, spp) = (lab.get("a"), lab.count("spp"));
     let captions =
