@@ -136,7 +136,9 @@ impl<'a> Request<'a> {
         let (arguments, part) = (self.arguments, self.part(shard));
         let checkpoint = if resumes { stored::open_to_resume(&folder.path, &self.recipe, part)? } else { None };
         let earlier = checkpoint.as_ref().map(|checkpoint| checkpoint.record().clone());
-        let names_target = arguments.sampling.spp.is_some() || self.target.seconds.or(self.target.error).is_some();
+        // Slurm's tasks must aim at the target that their submission will look for.
+        let names_target = arguments.sampling.spp.or(arguments.slurm.slurm).is_some()
+            || self.target.seconds.or(self.target.error).is_some();
         let target = match &earlier {
             Some(earlier) if !names_target => earlier.target,
             _ => self.target_of(shard)?,

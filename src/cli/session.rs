@@ -255,12 +255,16 @@ pub fn set_aside(folder: &Folder, new_seconds: f64, console: &Console) -> Result
 
 /// Tells the user what has been written.
 pub fn report(summary: &Summary, folder: &Path, console: &Console) -> Result<()> {
+    let is_lower_bound = summary.details.get("rel_mse_is_lower_bound").is_some_and(|is| *is == true);
+    let error = match (is_lower_bound, percent(summary.rel_mse.sqrt())) {
+        (true, _) if summary.rel_mse == 0.0 => "unknown".to_owned(),
+        (true, error) => format!("at least {error}"),
+        (false, error) => format!("{error} (relMSE {})", number(summary.rel_mse)),
+    };
     console.remark(format_args!(
-        "{} samples a pixel in {:.1} s, error {} (relMSE {}): {}",
+        "{} samples a pixel in {:.1} s, error {error}: {}",
         number(summary.spp),
         summary.seconds,
-        percent(summary.rel_mse.sqrt()),
-        number(summary.rel_mse),
         folder.join("sheet.png").display()
     ));
     console.summary(summary)

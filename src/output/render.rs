@@ -90,7 +90,9 @@ pub(super) fn write_pictures(
         &|| variance.drawing(font).save(&folder.join("variance.png")),
         &|| ess.drawing(font).save(&folder.join("ess.png")),
     ];
-    jobs.par_iter().try_for_each(|job| job())
+    // Large canvases take turns, which keeps the peak of memory down.
+    let together = if layers.pixels.len() > 1 << 22 { jobs.len() } else { 1 };
+    jobs.par_iter().with_min_len(together).try_for_each(|job| job())
 }
 
 /// Whether so many pixels have too few hits or a heavy tail that the estimated error is probably too low.

@@ -1,6 +1,6 @@
-"""Measures the figures of docs/long-renders.md.
+"""Measures long renders, and fails where a figure is out of bounds.
 
-Usage: python3 tests/external/long_renders.py BINARY [error|kills|shards|time|large|million ...]
+Usage: python3 -u tests/external/long_renders.py BINARY [error|kills|shards|time|large|million ...]
 
 `time` and `large` need an idle machine. All six take about ten minutes on two cores.
 """
