@@ -105,8 +105,7 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<ExitCode> {
     }
     let title = arguments.title.as_ref().unwrap_or(&comparison.scene);
     let texts = comparison.contenders.iter().map(|contender| &contender.label).chain([title]);
-    let advice = |text: &String| format!("the font lacks characters of `{text}`; give one that has them with --font");
-    console.warn(&texts.filter(|text| !font.covers(text)).map(advice).collect::<Vec<_>>());
+    console.warn(&texts.filter_map(|text| Some(format!("`{text}`: {}", font.trouble_with(text)?))).collect::<Vec<_>>());
 
     let insets = (arguments.no_insets || !arguments.inset.is_empty()).then(|| arguments.inset.clone());
     let layout = Layout { title: arguments.title.clone(), insets };

@@ -16,8 +16,16 @@ struct Block {
     brightness: f32,
 }
 
-/// Up to `count` squares that do not overlap. Each shows where one picture is much noisier than the smoothest, and
-/// the pictures take turns, so that each one's weakness is shown. Pictures are in sRGB bytes, as they will be seen.
+#[derive(Clone)]
+struct Candidate {
+    window: Window,
+    score: f32,
+    /// How much rougher than the smoothest each picture is there, as a unit vector.
+    noises: Vec<f32>,
+}
+
+/// Up to `count` squares that do not overlap. Each shows where some pictures are much noisier than the smoothest, and
+/// they favour different pictures, so that each weakness is shown. Pictures are in sRGB bytes, as they will be seen.
 pub fn telling_insets(pictures: &[&[[u8; 3]]], [width, height]: [u32; 2], count: usize) -> Vec<Window> {
     let block = (width.min(height) / 8).max(16).min(width.min(height) / 2) / BLOCKS;
     if block == 0 {
@@ -47,18 +55,22 @@ pub fn telling_insets(pictures: &[&[[u8; 3]]], [width, height]: [u32; 2], count:
         let brightness = blocks().map(|at| f64::from(smoothest[at].brightness / (block * block) as f32));
         let interest = 0.3 + (Moments::from_iter(brightness).variance().sqrt() as f32 / 120.0).min(1.0);
         let window = Window { x: column * block, y: row * block, width: side, height: side };
-        let score = |picture: &Vec<Block>| interest * (roughness(picture) - 0.95 * roughness(smoothest));
-        candidates.extend(summaries.iter().enumerate().map(|(index, picture)| (window, index, score(picture))));
+        let mut noises: Vec<f32> =
+            summaries.iter().map(|picture| roughness(picture) - 0.95 * roughness(smoothest)).collect();
+        let length = noises.iter().map(|noise| noise * noise).sum::<f32>().sqrt();
+        noises.iter_mut().for_each(|noise| *noise /= length.max(1.0));
+        candidates.push(Candidate { window, score: interest * length, noises });
     }
     let mut chosen = Vec::new();
     while chosen.len() < count
-        && let Some(&(region, picture, _)) = candidates.iter().max_by(|a, b| a.2.total_cmp(&b.2))
+        && let Some(best) = candidates.iter().max_by(|a, b| a.score.total_cmp(&b.score)).cloned()
     {
-        chosen.push(region);
-        let apart = |other: Window| other.x.abs_diff(region.x).max(other.y.abs_diff(region.y));
-        candidates.retain(|candidate| apart(candidate.0) > side);
-        for (other, whose, score) in &mut candidates {
-            *score *= if *whose == picture { 0.2 } else { 1.0 } * if apart(*other) < 2 * side { 0.5 } else { 1.0 };
+        chosen.push(best.window);
+        let apart = |other: Window| other.x.abs_diff(best.window.x).max(other.y.abs_diff(best.window.y));
+        candidates.retain(|candidate| apart(candidate.window) > side);
+        for other in &mut candidates {
+            let likeness: f32 = other.noises.iter().zip(&best.noises).map(|(a, b)| a * b).sum();
+            other.score *= (1.0 - 0.8 * likeness.powi(4)) * if apart(other.window) < 2 * side { 0.5 } else { 1.0 };
         }
     }
     chosen.sort_by_key(|region| (region.x, region.y));

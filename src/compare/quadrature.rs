@@ -21,6 +21,8 @@ pub struct Node {
 pub struct Spread {
     pub mean: f64,
     pub variance: f64,
+    /// Roughly the fourth central moment, which says how hard the variance is to measure.
+    pub fourth: f64,
 }
 
 /// A quadrature rule for each technique's distribution.
@@ -74,18 +76,21 @@ impl Rule {
 
     /// One weighted sample of each technique, given technique 0's weight.
     fn spreads(&self, weight: impl Fn(&Weighed) -> f64) -> [Spread; 2] {
-        let mut sums = self.dark.map(|dark| [dark, 0.0, 0.0]);
+        let mut sums = self.dark.map(|dark| [dark, 0.0, 0.0, 0.0, 0.0]);
         for node in &self.nodes {
             let first = weight(node);
             for (technique, weight) in [first, 1.0 - first].into_iter().enumerate() {
-                let (mass, value, sum) =
-                    (node.masses[technique], weight * node.estimates[technique], &mut sums[technique]);
-                *sum = [sum[0] + mass, sum[1] + mass * value, sum[2] + mass * value * value];
+                let (mut term, value) = (node.masses[technique], weight * node.estimates[technique]);
+                for sum in &mut sums[technique] {
+                    *sum += term;
+                    term *= value;
+                }
             }
         }
-        sums.map(|[mass, sum, squares]| {
-            let (mean, square) = (sum / mass.max(f64::MIN_POSITIVE), squares / mass.max(f64::MIN_POSITIVE));
-            Spread { mean, variance: (square - mean * mean).max(0.0) }
+        sums.map(|sums| {
+            let [_, mean, second, third, fourth] = sums.map(|sum| sum / sums[0].max(f64::MIN_POSITIVE));
+            let fourth = fourth - mean * (4.0 * third - mean * (6.0 * second - 3.0 * mean * mean));
+            Spread { mean, variance: (second - mean * mean).max(0.0), fourth }
         })
     }
 
@@ -102,8 +107,8 @@ impl Rule {
     pub fn one_sample(&self, chances: [f32; 2]) -> Spread {
         let [a, b] = self.weighted(Heuristic::Balance, chances);
         let square = |spread: Spread, chance: f32| (spread.variance + spread.mean * spread.mean) / f64::from(chance);
-        let mean = a.mean + b.mean;
-        Spread { mean, variance: (square(a, chances[0]) + square(b, chances[1]) - mean * mean).max(0.0) }
+        let both = sum([a, b], chances);
+        Spread { variance: (square(a, chances[0]) + square(b, chances[1]) - both.mean.powi(2)).max(0.0), ..both }
     }
 
     /// One sample of each technique under the best weights that are not negative.
@@ -131,7 +136,12 @@ impl Rule {
 }
 
 fn sum([a, b]: [Spread; 2], counts: [f32; 2]) -> Spread {
-    Spread { mean: a.mean + b.mean, variance: a.variance / f64::from(counts[0]) + b.variance / f64::from(counts[1]) }
+    let [m, n] = counts.map(f64::from);
+    Spread {
+        mean: a.mean + b.mean,
+        variance: a.variance / m + b.variance / n,
+        fourth: a.fourth / m.powi(3) + b.fourth / n.powi(3),
+    }
 }
 
 #[cfg(test)]
@@ -167,6 +177,7 @@ mod tests {
         let step = rule(|x| f32::from(x > 0.5)).multi_sample(Heuristic::Only(1), [1.0; 2]);
         assert_near(step.mean, 0.5);
         assert_near(step.variance, 0.25);
+        assert_near(step.fourth, 0.0625);
     }
 
     #[test]

@@ -75,7 +75,8 @@ pub fn study(scene: &Scene, settings: &[Settings], contenders: &[Contender], str
     let predicted: Vec<Predicted> = (0..lattice.count()).into_par_iter().map(predict).collect();
     let column = |value: &dyn Fn(&Predicted) -> f32| predicted.iter().map(value).collect::<Vec<f32>>();
     let prediction = |index: usize| Prediction {
-        predicted: column(&|pixel| pixel.variances[index]),
+        predicted: column(&|pixel| pixel.totals[index].variance()),
+        telling: column(&|pixel| pixel.totals[index].telling()),
         measured: match &renders {
             Some(renders) => (lattice.pick(&renders[index].pixels).iter())
                 .map(|pixel| (pixel.status != Status::TooFewSamples).then_some(pixel.variance * pixel.samples as f32))
@@ -118,7 +119,7 @@ fn measure(scene: &Scene, settings: &Settings, lattice: Lattice) -> Vec<Option<f
 /// What theory says of one pixel; see [`Bound`].
 struct Predicted {
     mean: f32,
-    variances: Vec<f32>,
+    totals: Vec<Total>,
     best: f32,
     slack: f32,
     single: f32,
@@ -129,12 +130,19 @@ struct Predicted {
 struct Total {
     means: Moments,
     within: f64,
+    fourth: f64,
 }
 
 impl Total {
     fn add(&mut self, emitted: f64, reflected: Spread) {
         self.means.add(emitted + reflected.mean);
         self.within += reflected.variance;
+        self.fourth += reflected.fourth;
+    }
+
+    /// See [`Prediction::telling`].
+    fn telling(&self) -> f32 {
+        (f64::from(self.variance()).powi(2) * self.means.count as f64 / self.fourth.max(0.0)).min(1.0) as f32
     }
 
     fn variance(&self) -> f32 {
@@ -177,7 +185,7 @@ fn predict(tracer: &Tracer, pixel: [u32; 2], points: u16, strategies: &[Strategy
     }
     Predicted {
         mean: totals[0].means.mean as f32,
-        variances: totals.iter().map(Total::variance).collect(),
+        totals,
         best: best.variance(),
         slack: slack as f32,
         single: light.variance().min(bsdf.variance()),

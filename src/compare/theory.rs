@@ -3,8 +3,8 @@
 use super::Lattice;
 use crate::stats::quantile;
 
-/// A pixel has plenty of hits if theory expects an effective sample size of at least this.
-pub const PLENTY: f32 = 30.0;
+/// A pixel has plenty of hits if theory expects at least this many samples to carry its variance.
+pub const PLENTY: f32 = 20.0;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Theory {
@@ -22,6 +22,8 @@ pub struct Theory {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Prediction {
     pub predicted: Vec<f32>,
+    /// The share of the samples that carry the variance: `Var² / μ₄`, which for hits of one size is the hit rate.
+    pub telling: Vec<f32>,
     /// `None` where too few samples carried light.
     pub measured: Vec<Option<f32>>,
 }
@@ -52,8 +54,8 @@ impl Theory {
     /// Theory alone picks the pixels, so that luck in the measurement cannot.
     pub fn agreement(&self, prediction: &Prediction) -> Option<Agreement> {
         let ratio = |at: usize| {
-            let (square, predicted) = (self.mean[at].powi(2), prediction.predicted[at]);
-            let plenty = predicted > 0.0 && self.samples as f32 * square >= PLENTY * (square + predicted);
+            let predicted = prediction.predicted[at];
+            let plenty = predicted > 0.0 && self.samples as f32 * prediction.telling[at] >= PLENTY;
             prediction.measured[at].filter(|_| plenty).map(|measured| f64::from(measured / predicted))
         };
         let ratios: Vec<f64> = (0..self.mean.len()).filter_map(ratio).collect();

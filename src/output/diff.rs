@@ -129,7 +129,9 @@ impl DiffReport<'_> {
         let z_map = Map::from_fn(width, height, |at| if z[at].is_nan() { Cell::TooFew } else { Cell::Value(z[at]) });
         let pixels = Panel::map("z-score of each pixel", &z_map, &z_colors);
         let mut tiles = Panel::map("z-score of each tile", &self.tile_map(), &z_colors);
-        if self.difference.verdict == Verdict::Differ {
+        if self.difference.verdict == Verdict::Differ
+            && self.difference.strongest.region != self.difference.whole.region
+        {
             tiles =
                 tiles.frame(self.difference.strongest.region, Color::GREEN).legend(Color::GREEN, "the clearest sign");
         }

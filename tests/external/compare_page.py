@@ -28,7 +28,8 @@ QUIET = [
     "--disable-component-update",
     "--disable-sync",
 ]
-LEFT_CORNER = "() => [...document.querySelectorAll('.view:not([hidden]) canvas')].map(c => c.style.left + c.style.width)"
+LEFT_CORNER = """() =>
+    [...document.querySelectorAll('.view:not([hidden]) canvas')].map(c => c.style.left + c.style.width)"""
 COLOR = """([index, x, y]) =>
     [...document.querySelectorAll('canvas')[index].getContext('2d').getImageData(x, y, 1, 1).data].slice(0, 3)"""
 

@@ -178,9 +178,9 @@ impl<'a> Report<'a> {
     /// The maps of why one wins, the plots and the page.
     fn write_explanations(&self, folder: &Path) -> Result<()> {
         let (topics, plots) = (self.topics(), self.error_plots());
-        topics
-            .par_iter()
-            .try_for_each(|topic| topic.sheet.drawing(&self.font).sharp(1.6, 3.3).save(&folder.join(topic.file)))?;
+        topics.par_iter().try_for_each(|topic| {
+            topic.sheet.drawing(&self.font).sharp(1400.0 / topic.sheet.width(), 4.0).save(&folder.join(topic.file))
+        })?;
         // Figures of an earlier run in this folder would pass for this one's.
         for file in why::FILES.into_iter().filter(|&file| topics.iter().all(|topic| topic.file != file)) {
             let _ = fs::remove_file(folder.join(file));

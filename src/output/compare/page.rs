@@ -24,7 +24,7 @@ impl Report<'_> {
 
         page.section("Error and efficiency").table(&self.table());
         page.text(&format!(
-            "Each ± is a 95% interval. The last ratio is how many times as long a strategy needs to reach the error of \
+            "Each ± or ×/÷ is a 95% interval. The last ratio is how many times as long a strategy needs to reach the error of \
              {}. The errors are estimated from the variances, against the image that all the \
              renders together give, so they need no reference. A ≥ marks a lower bound: \
              many pixels have too few hits or a heavy tail, and the interval covers only the noise that was seen.",

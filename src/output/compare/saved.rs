@@ -186,6 +186,7 @@ pub(super) fn write_theory(path: &Path, theory: &Theory) -> Result<()> {
         theory.predictions.iter().enumerate().filter_map(|(index, p)| Some((index.to_string(), p.as_ref()?)));
     for (layer, prediction) in numbered.chain([("bound".into(), balance)]) {
         channels.push(Channel::new(format!("{layer}.predicted"), |at| prediction.predicted[at]));
+        channels.push(Channel::new(format!("{layer}.telling"), |at| prediction.telling[at]));
         channels.push(Channel::new(format!("{layer}.measured"), |at| prediction.measured[at].unwrap_or(UNKNOWN)));
     }
     write_exr(path, theory.lattice.size(), None, &Source::default(), channels.iter().collect())
@@ -198,7 +199,11 @@ fn read_theory(path: &Path, entry: &TheoryEntry, comparison: &Comparison) -> Res
     let prediction = |layer: &str| {
         let measured =
             file.channel(&format!("{layer}.measured"))?.iter().map(|&v| (v != UNKNOWN).then_some(v)).collect();
-        anyhow::Ok(Prediction { predicted: plain(&format!("{layer}.predicted"))?, measured })
+        anyhow::Ok(Prediction {
+            predicted: plain(&format!("{layer}.predicted"))?,
+            telling: plain(&format!("{layer}.telling"))?,
+            measured,
+        })
     };
     let (best, slack, single) = (plain("bound.best")?, plain("bound.slack")?, plain("bound.single")?);
     Ok(Theory {

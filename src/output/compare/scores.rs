@@ -6,6 +6,8 @@ use serde_json::{Value, json};
 
 use super::{Origin, Report, saved};
 use crate::compare::{Basis, Checkpoint, Comparison, Contender, rel_mse, true_rel_mse};
+use crate::film::Layers;
+use crate::math::luminance;
 use crate::output::draw::{Axis, Color, Plot, number, percent};
 use crate::output::{Table, error_is_lower_bound};
 use crate::stats::Estimate;
@@ -24,7 +26,7 @@ impl Score {
             spp: contender.layers.spp(),
             seconds: contender.time(),
             rel_mse: rel_mse(contender.layers.pixels.iter().map(|pixel| pixel.color_variance), consensus),
-            lower_bound: error_is_lower_bound(&contender.layers),
+            lower_bound: error_is_lower_bound(&contender.layers) || misses_light(&contender.layers, consensus),
             true_rel_mse: comparison.reference.as_ref().map(|truth| true_rel_mse(&contender.layers, truth)),
         }
     }
@@ -41,10 +43,22 @@ impl Score {
     }
 }
 
-/// A value with its 95% interval.
+/// Whether many pixels are darker than the other renders by far more than their variance allows. They have yet to find
+/// their rare bright samples, however many dim hits they have.
+fn misses_light(layers: &Layers, consensus: &[glam::Vec3]) -> bool {
+    let misses = layers.pixels.iter().zip(consensus).filter(|&(pixel, &color)| {
+        let [own, others] = [pixel.color, color].map(|color| luminance(color.into()));
+        own < 0.8 * others && (others - own).powi(2) > 16.0 * pixel.variance
+    });
+    misses.count() > consensus.len() / 10
+}
+
+/// A value with its 95% interval, which is a factor where it is wide.
 fn with_margin(estimate: Estimate) -> String {
     let margin = (estimate.interval()[1] - estimate.value) / estimate.value;
-    if margin > 0.0 && margin.is_finite() {
+    if margin > 0.5 && margin.is_finite() {
+        format!("{} ×/÷ {:.1}", number(estimate.value), margin.exp())
+    } else if margin > 0.0 && margin.is_finite() {
         format!("{} ± {}", number(estimate.value), percent(margin))
     } else {
         number(estimate.value)

@@ -33,7 +33,7 @@ impl Report<'_> {
         };
         grid.captions = self.scores.iter().map(caption).collect();
         if self.scores.iter().any(|score| score.lower_bound) {
-            grid.subtitle += ". A relMSE marked ≥ is a lower bound: many pixels have too few hits or a heavy tail.";
+            grid.subtitle += ". ≥ marks a lower bound, where many pixels lack hits.";
         }
         grid.row(&self.variance.title, variance.to_vec()).row(&self.ess.title, ess.to_vec())
     }

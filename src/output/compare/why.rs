@@ -118,8 +118,7 @@ impl Report<'_> {
             let ratio = theory_map(theory, |at| ratio_cell(prediction.measured[at], prediction.predicted[at]));
             let caption = match theory.agreement(prediction) {
                 Some(Agreement { median, quartiles: [low, high], share }) => format!(
-                    "Hits are plenty in {} of the pixels. There the median ratio is {median:.2}, and half lie within \
-                     {low:.2} to {high:.2}.",
+                    "Median ratio {median:.2} (quartiles {low:.2}, {high:.2}) in the {} of pixels with plenty of hits.",
                     percent(share)
                 ),
                 None => "Too few pixels have plenty of hits to check the prediction.".into(),
@@ -134,8 +133,8 @@ impl Report<'_> {
         let mut text = format!(
             "The variance of direct light, predicted by quadrature of the integral below (plus the variation across the \
              pixel) and measured from {} independent samples{}. Technique i takes n samples with density p and weight \
-             ω. Theory also shows the variance that a strategy cannot measure because it seldom finds the light. Hits \
-             are plenty where it expects an effective sample size of {PLENTY} or more.",
+             ω. Blue ratios mark variance that comes from samples too rare to have been drawn, which only theory can \
+             see. Hits are plenty where it expects {PLENTY} or more of the samples that carry the variance.",
             theory.samples,
             match theory.lattice.stride {
                 1 => String::new(),

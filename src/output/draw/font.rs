@@ -34,9 +34,16 @@ impl Font {
         faces.find(|face| face.glyph_id(character).0 != 0)
     }
 
-    /// Whether every character of the text has a glyph.
-    pub fn covers(&self, text: &str) -> bool {
-        text.chars().all(|character| character.is_control() || self.face(character, false).is_some())
+    /// Why a text would come out wrong in a PNG file, if it would.
+    pub fn trouble_with(&self, text: &str) -> Option<&'static str> {
+        // From Hebrew and Arabic through the scripts of India to Burmese, and Khmer.
+        if text.contains(|character| matches!(character, '\u{590}'..='\u{109f}' | '\u{1780}'..='\u{17ff}')) {
+            return Some(
+                "PNG figures set letters one by one from the left; the SVG files and the page shape this script",
+            );
+        }
+        let lacks = |character: char| !character.is_control() && self.face(character, false).is_none();
+        text.contains(lacks).then_some("the font lacks some of these characters; give one that has them with --font")
     }
 
     /// Sets one line from the origin, and gives its width.

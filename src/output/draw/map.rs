@@ -64,14 +64,16 @@ impl Map {
 
     /// A logarithmic scale of at most eight whole decades that holds nearly all positive values of these maps.
     pub fn log_scale(maps: &[Self]) -> Scale {
-        let (low, high) = quantiles(maps, |value| value > 0.0, [0.04, 0.99]).unwrap_or((1e-4, 1.0));
+        let [low, median, high] = quantiles(maps, |value| value > 0.0, [0.04, 0.5, 0.99]).unwrap_or([1e-4, 1e-2, 1.0]);
+        // A smooth sky's tiny variance must not take the colours from everything else.
+        let low = low.max(median / 300.0);
         let top = high.log10().ceil();
         Scale::log(10f64.powf(low.log10().floor().clamp(top - 8.0, top - 1.0)), 10f64.powf(top))
     }
 
     /// A linear scale that holds 0 and nearly all values of these maps.
     pub fn linear_scale(maps: &[Self]) -> Scale {
-        let (low, high) = quantiles(maps, |_| true, [0.005, 0.995]).unwrap_or_default();
+        let [low, high] = quantiles(maps, |_| true, [0.005, 0.995]).unwrap_or_default();
         Scale::linear(low.min(0.0), if high > low.min(0.0) { high.max(0.0) } else { 1.0 })
     }
 
@@ -94,8 +96,8 @@ impl Map {
     }
 }
 
-/// Two quantiles of the finite values that are wanted, from an even sample of some thousand cells of each map.
-fn quantiles(maps: &[Map], wanted: impl Fn(f32) -> bool, shares: [f64; 2]) -> Option<(f64, f64)> {
+/// Quantiles of the finite values that are wanted, from an even sample of some thousand cells of each map.
+fn quantiles<const N: usize>(maps: &[Map], wanted: impl Fn(f32) -> bool, shares: [f64; N]) -> Option<[f64; N]> {
     let value = |cell: &Cell| match *cell {
         Cell::Value(value) if value.is_finite() && wanted(value) => Some(value),
         _ => None,
@@ -106,7 +108,5 @@ fn quantiles(maps: &[Map], wanted: impl Fn(f32) -> bool, shares: [f64; 2]) -> Op
     };
     let mut values = Some(sample(true)).filter(|values| values.len() >= 200).unwrap_or_else(|| sample(false));
     let last = values.len().checked_sub(1)? as f64;
-    let [low, high] =
-        shares.map(|share| *values.select_nth_unstable_by((share * last).round() as usize, f32::total_cmp).1);
-    Some((low.into(), high.into()))
+    Some(shares.map(|share| (*values.select_nth_unstable_by((share * last).round() as usize, f32::total_cmp).1).into()))
 }
