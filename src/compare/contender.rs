@@ -70,12 +70,22 @@ impl Basis {
 ///
 /// It stands in for the truth in relMSE. A noisy render's own colour would not do: a firefly would raise its pixel's
 /// denominator along with its variance, and the worst strategy would look many times better than it is.
+///
+/// A render that has missed a highlight has a high ESS there too. So the mean is raised to what most renders reach, and
+/// to any render's lower bound, one standard error down, that is over twice as bright.
 pub fn consensus(contenders: &[Contender], lattice: Lattice) -> Vec<Vec3> {
     let color = |at: usize| {
         let [x, y] = lattice.pixel(at).map(|step| step as usize);
-        let pixels = contenders.iter().map(|contender| &contender.layers.pixels[y * lattice.image[0] as usize + x]);
-        let sum: glam::Vec4 = pixels.map(|pixel| pixel.ess.powi(2) * pixel.color.extend(1.0)).sum();
-        sum.truncate() / sum.w.max(f32::MIN_POSITIVE)
+        let pixels = || contenders.iter().map(|contender| &contender.layers.pixels[y * lattice.image[0] as usize + x]);
+        let sum: glam::Vec4 = pixels().map(|pixel| pixel.ess.powi(2) * pixel.color.extend(1.0)).sum();
+        let mean = sum.truncate() / sum.w.max(f32::MIN_POSITIVE);
+        let by_most = |color: &Vec3| {
+            let reaching = pixels().filter(|other| other.color.element_sum() >= color.element_sum());
+            2 * reaching.count() > contenders.len()
+        };
+        let bounds = pixels().map(|pixel| pixel.color - pixel.color_variance.map(f32::sqrt));
+        let proven = bounds.filter(|bound| bound.element_sum() > 2.0 * mean.element_sum());
+        pixels().map(|pixel| pixel.color).filter(by_most).chain(proven).fold(mean, Vec3::max)
     };
     (0..lattice.count()).into_par_iter().map(color).collect()
 }
@@ -111,5 +121,28 @@ impl Contender {
             .rfind(|point| point.spp < 0.7 * spp)
             .map_or(0.0, |point| point.seconds / point.spp - (self.seconds - point.seconds) / (spp - point.spp));
         Estimate { value: self.seconds, error: 0.5 * gap.abs() * spp }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The consensus of renders of one pixel, each given by its value and its ESS.
+    fn consensus_of(renders: &[(f32, f32)]) -> f32 {
+        let contender = |&(value, ess): &(f32, f32)| {
+            let (color, color_variance) = (Vec3::splat(value), Vec3::splat(value * value / ess));
+            let pixels = vec![PixelStats { color, color_variance, ess, ..PixelStats::default() }];
+            let (name, label, layers) = (String::new(), String::new(), Layers { width: 1, height: 1, pixels });
+            Contender { name, label, layers, seconds: 1.0, curve: Vec::new(), techniques: None }
+        };
+        consensus(&renders.iter().map(contender).collect::<Vec<_>>(), Lattice { image: [1, 1], stride: 1 })[0].x
+    }
+
+    #[test]
+    fn the_consensus_follows_neither_a_firefly_nor_a_missed_highlight() {
+        assert!(consensus_of(&[(10.0, 1.0), (0.1, 50.0)]) < 0.11);
+        assert_eq!(consensus_of(&[(0.01, 60.0), (2.0, 1.0), (2.0, 1.0)]), 2.0);
+        assert_eq!(consensus_of(&[(0.01, 60.0), (2.0, 4.0)]), 1.0);
     }
 }

@@ -61,9 +61,10 @@ class Bench:
         errors = {name: strategy["rel_mse"] for name, strategy in found.items()}
         ratios = {name: strategy["measured_over_predicted"] for name, strategy in found.items()}
         for name in found:
-            print(f"theory: {name} has relMSE {errors[name]:.3g}, measured / predicted {ratios[name]:.3f}")
+            print(f"theory: {name} has relMSE {errors[name]:.3g}, measured / predicted {ratios[name]}")
         mis_wins = min(errors["bsdf"], errors["light"]) > 3 * max(errors["balance"], errors["power"])
-        return mis_wins and all(abs(ratio - 1) < 0.1 for ratio in ratios.values())
+        # BSDF sampling may have no pixel with plenty of hits, and so no ratio.
+        return mis_wins and all(abs(ratios[name] - 1) < 0.1 for name in found if ratios[name] or name != "bsdf")
 
     def error(self) -> bool:
         scene = f"cornell-box --size {self.size}x{self.size}"
