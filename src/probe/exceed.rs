@@ -217,6 +217,8 @@ fn checked_proposal(run: &cross_entropy::Run, other: &Outcome) -> Result<Probabi
 /// tail can be wrong either way. `is_met` says that some method has found a path above the threshold.
 fn cross_examine(attempts: &mut [Attempt; 4], is_met: bool) {
     const SLACK: f64 = 1.25;
+    // One lucky hit of direct sampling must not overrule a sound estimate.
+    const VAGUEST_WITNESS: f64 = 0.45;
     let is_below = |a: &Probability, b: &Probability| SLACK * a.interval[1] < b.interval[0];
     for accused in 1..attempts.len() {
         let claim = match attempts[accused].probability {
@@ -229,6 +231,7 @@ fn cross_examine(attempts: &mut [Attempt; 4], is_met: bool) {
         };
         let is_fit = attempts[accused].method == Method::Extrapolation;
         let objection = |witness: &Attempt| match witness.probability {
+            Ok(seen) if seen.cov > VAGUEST_WITNESS => None,
             Ok(seen) if is_below(&claim, &seen) && !is_fit => Some(Refusal::Missed(witness.method)),
             Ok(seen) if is_fit && (is_below(&claim, &seen) || is_below(&seen, &claim)) => {
                 Some(Refusal::Contradicted(witness.method))
@@ -282,5 +285,10 @@ mod tests {
         let refusals = [Refusal::Stuck(2.0), Refusal::Missed(Method::Direct), Refusal::Contradicted(Method::Direct)];
         assert_eq!(attempts.each_ref().map(|attempt| attempt.probability.err())[1..], refusals.map(Some));
         assert!(attempts[0].probability.is_ok());
+
+        attempts[0].probability = Probability::counted(1, 65_536).map_err(Refusal::from);
+        attempts[1].probability = chance(1e-6);
+        cross_examine(&mut attempts, true);
+        assert!(attempts[1].probability.is_ok());
     }
 }

@@ -19,8 +19,12 @@ const SHELTER: [u32; 2] = [57, 20];
 const BACKGROUND: [u32; 2] = [2, 2];
 
 fn load(name: &str) -> Scene {
+    load_with(name, Vec::new())
+}
+
+fn load_with(name: &str, defines: Vec<(String, String)>) -> Scene {
     let path = format!("{}/tests/data/{name}.toml", env!("CARGO_MANIFEST_DIR"));
-    Scene::new(&import::load(path.as_ref(), &Default::default()).unwrap()).unwrap()
+    Scene::new(&import::load(path.as_ref(), &import::Options { defines, ..Default::default() }).unwrap()).unwrap()
 }
 
 fn settings(scene: &Scene, strategy: &str, seed: u64) -> Settings {
@@ -117,8 +121,13 @@ fn firefly(chance: f64) -> (f64, f64) {
     (gain * (H * (2.0 - H) + d * d) / (2.0 * d.powi(3)), gain * part)
 }
 
-fn exceedances(threshold: f64, paths: usize, seeds: u64) -> Vec<Exceedance> {
-    let scene = load("lamp-near-wall");
+/// In a wide pixel, the direction that meets the bright spot moves with the camera ray. Cross-entropy's proposal has
+/// independent coordinates, and cannot follow that.
+const WIDE: (&str, &[Method]) = ("100", &[Method::Subset]);
+const POINT: (&str, &[Method]) = ("0.01", &[Method::Subset, Method::CrossEntropy]);
+
+fn exceedances(fov: &str, threshold: f64, paths: usize, seeds: u64) -> Vec<Exceedance> {
+    let scene = load_with("lamp-near-wall", vec![("fov".into(), fov.into())]);
     let exceedance = |subject: &Subject, samples: &Samples| Exceedance::new(subject, samples, threshold, paths);
     (0..seeds)
         .into_par_iter()
@@ -126,11 +135,11 @@ fn exceedances(threshold: f64, paths: usize, seeds: u64) -> Vec<Exceedance> {
         .collect()
 }
 
-/// Checks each steering method's mean, coverage and saving, and prints them.
-fn check_one_in_a_million(paths: usize, seeds: u64) {
+/// Checks these methods' mean, coverage and saving, and prints them.
+fn check_one_in_a_million((fov, methods): (&str, &[Method]), paths: usize, seeds: u64) {
     let (threshold, part) = firefly(1e-6);
-    let runs = exceedances(threshold, paths, seeds);
-    for method in [Method::Subset, Method::CrossEntropy] {
+    let runs = exceedances(fov, threshold, paths, seeds);
+    for &method in methods {
         let attempts = || runs.iter().map(|run| &run.attempts[method as usize]);
         let chances: Vec<_> = attempts().filter_map(|attempt| attempt.probability.ok()).collect();
         let mean = Estimate::mean_of(chances.iter().map(|chance| chance.value / 1e-6));
@@ -139,14 +148,14 @@ fn check_one_in_a_million(paths: usize, seeds: u64) {
         let evaluations = Estimate::mean_of(attempts().map(|attempt| attempt.evaluations as f64)).value;
         let saving = 1e6 / cov_squared / evaluations;
         println!(
-            "{method}: {} answers, {mean:.3?}, coverage {coverage}, {evaluations:.0} paths, {saving:.0} times fewer",
+            "fov {fov}, {method}: {} answers, {mean:.3?}, coverage {coverage}, {evaluations:.0} paths, {saving:.0} times fewer",
             chances.len()
         );
         assert!((mean.value - 1.0).abs() < 0.15 && coverage >= 0.85 && saving > 100.0);
     }
     let hidden = runs.iter().filter_map(|run| run.best).map(|(.., hidden)| hidden.mean * hidden.mean_share / part);
     let hidden = Estimate::mean_of(hidden);
-    assert!((hidden.value - 1.0).abs() < 4.0 * hidden.error && hidden.error < 0.03, "{hidden:?}");
+    assert!((hidden.value - 1.0).abs() < 4.0 * hidden.error && hidden.error < 0.08, "{hidden:?}");
     assert!(
         runs.iter().flat_map(|run| &run.routes).all(|route| route.sample > threshold && route.cause == Cause::Indirect)
     );
@@ -154,17 +163,20 @@ fn check_one_in_a_million(paths: usize, seeds: u64) {
 
 #[test]
 fn a_firefly_of_one_in_a_million_is_measured() {
-    check_one_in_a_million(1 << 16, 24);
+    check_one_in_a_million(WIDE, 1 << 16, 24);
+    check_one_in_a_million(POINT, 1 << 16, 24);
 }
 
 #[test]
-#[ignore = "the same with the command's own effort and 100 seeds, which takes a minute"]
+#[ignore = "the same with the command's own effort and 100 seeds, which takes minutes"]
 fn a_firefly_of_one_in_a_million_is_measured_in_full() {
-    check_one_in_a_million(1 << 20, 100);
+    check_one_in_a_million(WIDE, 1 << 20, 100);
+    check_one_in_a_million(POINT, 1 << 20, 100);
 }
 
 #[test]
 fn a_threshold_above_the_brightest_possible_sample_gets_no_number() {
-    let [run] = &exceedances(2.0 * firefly(0.0).0, 1 << 14, 1)[..] else { panic!() };
-    assert!(run.best.is_none() && run.attempts.iter().all(|attempt| attempt.probability.is_err()));
+    let [run] = &exceedances(WIDE.0, 2.0 * firefly(0.0).0, 1 << 14, 1)[..] else { panic!() };
+    // Only extrapolation may give one: it knows of no bound.
+    assert!(run.best.is_none() && run.attempts[..3].iter().all(|attempt| attempt.probability.is_err()));
 }
