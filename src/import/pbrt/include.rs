@@ -13,6 +13,12 @@ use crate::import::{Loader, Result};
 pub fn expand(path: &Path, loader: &mut Loader) -> Result<Vec<Rc<Statement>>> {
     let mut expansion = Expansion { loader, parsed: HashMap::new(), statements: Vec::new() };
     expansion.add(path)?;
+    for keywords in [["Shape", "ObjectInstance", "LightSource"], ["Material", "MakeNamedMaterial", "Texture"]] {
+        let mut alike = expansion.statements.iter().filter(|statement| keywords.contains(&statement.keyword));
+        if let Some(excess) = alike.nth(limits::OBJECTS) {
+            return Err(excess.place.error(format!("the scene has more than {} of these", limits::OBJECTS)));
+        }
+    }
     Ok(expansion.statements)
 }
 

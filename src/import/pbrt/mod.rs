@@ -43,6 +43,8 @@ pub fn read(path: &Path, loader: &mut Loader) -> Result<Imported> {
         coordinate_systems: HashMap::new(),
         groups: HashMap::new(),
         meshes: HashMap::new(),
+        quadrics: HashMap::new(),
+        generated: 0,
         masked: HashMap::new(),
         warned: HashSet::new(),
         exposure: 1.0,
@@ -88,6 +90,10 @@ struct Importer<'a> {
     groups: HashMap<String, Group>,
     /// By the parameter that holds their points, so that a file which is included often shares them.
     meshes: HashMap<*const statement::Parameter, Shape>,
+    /// Those that became meshes, by their parameters.
+    quadrics: HashMap<String, Shape>,
+    /// How many triangles have been made from quadrics and by subdivision.
+    generated: u64,
     /// Materials with a shape's `alpha`, by the plain material and that value.
     masked: HashMap<(usize, String), usize>,
     warned: HashSet<String>,

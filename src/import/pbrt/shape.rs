@@ -3,9 +3,10 @@ use std::sync::Arc;
 
 use glam::{Affine3A, Vec2, Vec3};
 
+use super::quadric::{self, Quadric};
 use super::statement::{Parameter, Statement};
-use super::{Importer, quadric, subdivision};
-use crate::description::{Emission, Material, Mesh, Object, Shape, Texture, limits, unknown};
+use super::{Importer, subdivision};
+use crate::description::{Emission, Material, Mesh, Object, Shape, Texture, unknown};
 use crate::import::Result;
 use crate::import::mesh::{self, MeshFormat, MeshOptions, Shading};
 
@@ -23,10 +24,9 @@ impl Importer<'_> {
             kind if MESHES.contains(&kind) => (self.mesh(s)?, Affine3A::IDENTITY),
             kind if quadric::KINDS.contains(&kind) => {
                 let radiance = self.state.lamp.iter().map(|lamp| &lamp.emission.radiance);
-                quadric::read(
-                    s,
-                    self.scene.materials[material].textures().into_iter().chain(radiance).any(Texture::needs_uv),
-                )?
+                let textured =
+                    self.scene.materials[material].textures().into_iter().chain(radiance).any(Texture::needs_uv);
+                self.quadric(s, textured)?
             }
             kind if NOT_DRAWN.contains(&kind) => {
                 self.inexact(s, "is not drawn");
@@ -68,6 +68,30 @@ impl Importer<'_> {
         }))
     }
 
+    fn quadric(&mut self, s: &Statement, textured: bool) -> Result<(Shape, Affine3A)> {
+        let revolution = match quadric::read(s, textured)? {
+            Quadric::Exact(shape, transform) => return Ok((shape, transform)),
+            Quadric::Revolved(revolution) => revolution,
+        };
+        let key = format!("{revolution:?}");
+        if !self.quadrics.contains_key(&key) {
+            let mesh = revolution.mesh();
+            self.generate(s, mesh.triangles.len() as u64)?;
+            self.quadrics.insert(key.clone(), Shape::Mesh(Arc::new(mesh)));
+        }
+        Ok((self.quadrics[&key].clone(), Affine3A::IDENTITY))
+    }
+
+    /// Keeps a short file from making a huge scene.
+    fn generate(&mut self, s: &Statement, triangles: u64) -> Result<()> {
+        const MOST: u64 = 1 << 24;
+        self.generated = self.generated.saturating_add(triangles);
+        match self.generated {
+            ..=MOST => Ok(()),
+            _ => Err(s.place.error(format!("subdivision and partial quadrics make more than {MOST} triangles"))),
+        }
+    }
+
     fn ply(&mut self, name: &Parameter) -> Result<Shape> {
         let loaded = self.files.mesh(&self.path(name)?, PLY).map_err(|error| error.or_at(&name.place))?;
         loaded.warnings.iter().for_each(|warning| self.scene.warn(warning));
@@ -89,11 +113,7 @@ impl Importer<'_> {
         }
         if s.name() == "loopsubdiv" {
             let levels = s.count("levels", s.count("nlevels", 3)?)?;
-            if mesh.triangles.len() as f64 * 4f64.powf(levels.into()) > (limits::TRIANGLES / 16) as f64 {
-                return Err(s
-                    .place
-                    .error(format!("{levels} levels make more than {} triangles", limits::TRIANGLES / 16)));
-            }
+            self.generate(s, (mesh.triangles.len() as u64).saturating_mul(4u64.saturating_pow(levels)))?;
             mesh = subdivision::subdivide(mesh, levels.min(12));
         }
         mesh::shade(&mut mesh, if s.name() == "loopsubdiv" { Shading::Smooth } else { Shading::AsGiven });

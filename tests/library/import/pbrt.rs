@@ -207,6 +207,12 @@ fn partial_quadrics_have_the_right_area_and_face_outwards() {
 }
 
 #[test]
+fn equal_quadrics_share_their_mesh() {
+    let scene = v4(r#"Shape "cone" Translate 1 0 0 Shape "cone" "float height" 1 Shape "cone" "float height" 2"#);
+    assert!(std::ptr::eq(mesh(&scene, 0), mesh(&scene, 1)) && !std::ptr::eq(mesh(&scene, 0), mesh(&scene, 2)));
+}
+
+#[test]
 fn a_bilinear_patch_faces_along_u_cross_v() {
     let scene = v4(r#"Shape "bilinearmesh" "point3 P" [0 0 0  2 0 0  0 1 0  2 1 0]"#);
     let mesh = mesh(&scene, 0);
