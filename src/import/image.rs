@@ -34,15 +34,17 @@ fn finite(image: Image) -> Decoded<Image> {
     Ok(image)
 }
 
+/// The most pixels that a byte holds, in a format that deflates and in one that only counts runs.
+const DEFLATED: u64 = 10_000;
+const RUN_LENGTH: u64 = 128;
+
 /// Refuses a size before memory is set aside for it.
-fn plausible(width: usize, height: usize, file: &[u8]) -> Decoded<(u32, u32)> {
-    // No format here packs a large image tighter than this.
-    const PIXELS_PER_BYTE: u64 = 10_000;
+fn plausible(width: usize, height: usize, file: &[u8], pixels_per_byte: u64) -> Decoded<(u32, u32)> {
     match (width as u64).saturating_mul(height as u64) {
         pixels if pixels == 0 || pixels > limits::IMAGE_PIXELS => {
             Err(format!("it is {width}x{height}, but must have from 1 to {} pixels", limits::IMAGE_PIXELS).into())
         }
-        pixels if pixels > (1 << 22) + PIXELS_PER_BYTE * file.len() as u64 => {
+        pixels if pixels > (1 << 22) + pixels_per_byte * file.len() as u64 => {
             Err(format!("the file is too short for {width}x{height} pixels").into())
         }
         _ => Ok((width as u32, height as u32)),
@@ -55,7 +57,8 @@ fn common(path: &Path, bytes: &[u8]) -> Decoded<Image> {
     let format = format.filter(ImageFormat::reading_enabled).ok_or("it is not PNG, JPEG, HDR, TGA, BMP, EXR or PFM")?;
     let decoder = ImageReader::with_format(Cursor::new(bytes), format).into_decoder()?;
     let (width, height) = decoder.dimensions();
-    plausible(width as usize, height as usize, bytes)?;
+    let packing = if matches!(format, ImageFormat::Png | ImageFormat::Jpeg) { DEFLATED } else { RUN_LENGTH };
+    plausible(width as usize, height as usize, bytes, packing)?;
     let color = decoder.color_type();
     let decoded = DynamicImage::from_decoder(decoder)?;
     let texels = match (decoded, color.bytes_per_pixel() / color.channel_count()) {
@@ -76,7 +79,10 @@ fn open_exr(bytes: &[u8]) -> Decoded<Image> {
 
     let metadata = MetaData::read_from_buffered(bytes, false)?;
     let header = metadata.headers.first().ok_or("it has no layer")?;
-    metadata.headers.iter().try_for_each(|each| plausible(each.layer_size.0, each.layer_size.1, bytes).map(drop))?;
+    metadata
+        .headers
+        .iter()
+        .try_for_each(|each| plausible(each.layer_size.0, each.layer_size.1, bytes, DEFLATED).map(drop))?;
     let names: Vec<_> = header.channels.list.iter().map(|channel| channel.name.to_string()).collect();
     let has = |wanted: &str| names.iter().any(|name| name == wanted);
     let prefixes = names.iter().filter_map(|name| name.strip_suffix('R'));
@@ -120,7 +126,7 @@ fn open_exr(bytes: &[u8]) -> Decoded<Image> {
 fn pfm(bytes: &[u8]) -> Decoded<Image> {
     let mut words = bytes.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).skip(1);
     let mut word = || std::str::from_utf8(words.next().unwrap_or_default());
-    let (width, height) = plausible(word()?.parse()?, word()?.parse()?, bytes)?;
+    let (width, height) = plausible(word()?.parse()?, word()?.parse()?, bytes, 1)?;
     let scale: f32 = word()?.parse()?;
     let channels = if bytes[1] == b'F' { 3 } else { 1 };
     let row = 4 * channels * width as usize;

@@ -197,7 +197,7 @@ def cameras() -> dict[str, str]:
 
 
 def media() -> dict[str, str]:
-    smoke = medium("interior", g=0.5, sigma_t=(1, 2, 3), albedo=(0.9, 0.7, 0.5), scale=0.8)
+    smoke = medium("interior", g=0.5, sigma_t=(0.25, 0.5, 0.75), albedo=(0.9, 0.7, 0.5), scale=3.2)
     fog = sensor("perspective", look("1, 2, 4"), medium("", sigma_t=0.15, albedo=0.8), fov=35.0)
     return {
         "medium": scene(shape("sphere", bsdf("null"), smoke)),
@@ -263,7 +263,7 @@ def main() -> None:
     parser.add_argument("binary")
     parser.add_argument("words", nargs="*")
     parser.add_argument("--keep", type=Path)
-    args = parser.parse_args()
+    args = parser.parse_intermixed_args()
     mi.set_variant("scalar_rgb")
     mi.set_log_level(mi.LogLevel.Error)
     scenes = materials() | textures() | shapes() | lights() | cameras() | media()

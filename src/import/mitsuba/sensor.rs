@@ -26,6 +26,11 @@ impl Importer<'_> {
         };
         let far_clip = plugin.number_or("far_clip", 1e4)?;
         plugin.accept(&["shutter_open", "shutter_close"]);
+        if plugin.number_or("principal_point_offset_x", 0.0)?.hypot(plugin.number_or("principal_point_offset_y", 0.0)?)
+            > 0.0
+        {
+            self.scene.warn("the camera's principal point offset is ignored");
+        }
         self.scene.camera = Camera {
             to_world: plugin.transform("to_world")? * ABOUT_TURN,
             projection,

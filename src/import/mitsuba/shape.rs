@@ -114,7 +114,8 @@ impl Importer<'_> {
         if plugin.tree.legacy && plugin.kind == "obj" && bsdf.is_none() && emission.is_none() {
             self.scene.warn("the material library of an `obj` shape without a <bsdf> is not read");
         }
-        let stem = plugin.filename().ok().and_then(|(name, _)| name.rsplit(['/', '\\']).next()?.split('.').next());
+        let file = plugin.filename().and_then(|(name, place)| self.files.find(name, place)).unwrap_or_default();
+        let stem = file.file_stem().and_then(|stem| stem.to_str());
         let names = [&plugin.id, stem.unwrap_or_default(), &self.scene.materials[material].name];
         let name = names.into_iter().find(|name| !name.is_empty()).unwrap_or(&plugin.kind).to_owned();
         let place = Some(plugin.place.clone());
@@ -132,13 +133,21 @@ impl Importer<'_> {
         let mut loaded = loaded.map_err(|error| error.or_at(place))?;
         loaded.warnings.iter().for_each(|warning| self.scene.warn(warning));
 
-        // Mitsuba generates normals after the transform, which matters if that changes angles.
+        // Mitsuba generates and normalises normals after the transform, which matters if that changes angles.
         let metric = stretch.transpose() * stretch;
         let keeps_angles = (metric / metric.x_axis.x).abs_diff_eq(Mat3A::IDENTITY, 1e-2);
-        if !keeps_angles && !loaded.own_normals && !loaded.mesh.normals.is_empty() {
+        if !keeps_angles && !loaded.mesh.normals.is_empty() {
             let mesh = Arc::make_mut(&mut loaded.mesh);
-            mesh.normals.clear();
-            mesh.fill_normals(stretch);
+            if !loaded.own_normals {
+                mesh.normals.clear();
+                mesh.fill_normals(stretch);
+            }
+            // Only the ratios of their lengths count.
+            let to_world = (stretch / stretch.x_axis.length()).inverse().transpose();
+            for normal in &mut mesh.normals {
+                *normal =
+                    Some(*normal / (to_world * *normal).length()).filter(|unit| unit.is_finite()).unwrap_or(*normal);
+            }
         }
         Ok((loaded.mesh, loaded.own_normals))
     }

@@ -61,7 +61,11 @@ impl Reader<'_> {
             (None, Some(map)) => {
                 // Green points up the image, against `v`.
                 let scale = table.or("normal_scale", Value::pair, Vec2::ONE)? * Vec2::new(1.0, -1.0);
-                Some(Relief::NormalMap { normals: self.texture(map, false)?, scale, follows_v: true })
+                Some(Relief::NormalMap {
+                    normals: self.texture(map, false)?,
+                    scale,
+                    follows_v: table.flag("normal_follows_v", true)?,
+                })
             }
             (None, None) => None,
         };

@@ -29,6 +29,9 @@ pub fn read(source: Arc<SourceText>, loader: &mut Loader) -> Result<Imported> {
         let place = source.place(error.span().unwrap_or_default());
         place.error(format!("this is not valid TOML: {}{}", error.message(), syntax_hint(&place)))
     })?;
+    if document.get_ref().is_empty() {
+        return Err(source.place(0..0).error("the file is empty"));
+    }
     let document = toml::Spanned::new(0..0, toml::de::DeValue::Table(document.into_inner()));
     let parameters = std::mem::take(&mut loader.parameters).into();
     let scope = Scope { source: source.clone(), parameters, variables: Default::default(), varied: Default::default() };
