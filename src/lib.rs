@@ -1,5 +1,20 @@
 //! A physically based path tracer that shows its own statistics.
 //!
+//! ```
+//! use mistrace::render::{Budget, Render, Settings};
+//! use mistrace::{import, scene::Scene};
+//!
+//! let mut description = import::load("cornell-box".as_ref(), &import::Options::default())?;
+//! (description.film.width, description.film.height) = (32, 32);
+//! let scene = Scene::new(&description)?;
+//! let mut render = Render::new(&scene, Settings { strategy: "power".parse()?, ..Settings::of(&scene) });
+//! render.run(&Budget::samples(64));
+//!
+//! let pixel = render.layers().pixels[16 * 32 + 16];
+//! assert!(pixel.variance > 0.0 && pixel.ess <= 64.0);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
 //! # Conventions
 //!
 //! - Space is right-handed. Colours are linear Rec. 709, and `Y` is their luminance.

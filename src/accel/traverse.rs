@@ -17,13 +17,13 @@ pub(super) const ROUNDING: f32 = 3.0 * f32::EPSILON;
 
 impl Bvh {
     /// The nearest hit below `limit`.
-    #[inline]
+    #[inline(always)]
     pub fn intersect(&self, ray: &Ray, limit: f32, visitor: &mut impl Visitor) -> Option<Hit> {
         dispatch!(Level::new(), simd => traverse::<_, _, true>(simd, self, ray, limit, visitor))
     }
 
     /// Whether there is any hit below `limit`.
-    #[inline]
+    #[inline(always)]
     pub fn is_blocked(&self, ray: &Ray, limit: f32, visitor: &mut impl Visitor) -> bool {
         dispatch!(Level::new(), simd => traverse::<_, _, false>(simd, self, ray, limit, visitor)).is_some()
     }
@@ -38,10 +38,10 @@ fn traverse<S: Simd, V: Visitor, const NEAREST: bool>(
     visitor: &mut V,
 ) -> Option<Hit> {
     // With NaN the box test could enter unused lanes.
-    if !(ray.origin.abs() + ray.direction.abs()).element_sum().is_finite() {
+    if !(ray.origin.abs() + ray.direction.abs()).cmplt(Vector::INFINITY).all() {
         return None;
     }
-    let scale = ray.direction.abs().max(Vector::splat(1e-18)).copysign(ray.direction).recip();
+    let scale = ray.direction.abs().max(Vector::splat(1e-24)).copysign(ray.direction).recip();
     let (slabs, shear) = (Slabs::new(simd, ray, scale), Shear::new(simd, ray, scale));
     let mut stack = Stack::new();
     let (mut child, mut nearest) = (0, None);

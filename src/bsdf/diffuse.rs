@@ -25,7 +25,7 @@ impl Lobes for Diffuse {
         Some((cosine_hemisphere(u), 1.0))
     }
 
-    #[inline]
+    #[inline(always)]
     fn sample_spread(&self, _lobe: f32, u: Vec2) -> Option<BsdfSample> {
         let wi = cosine_hemisphere(u);
         (wi.z > 0.0).then(|| BsdfSample { wi, weight: self.0, pdf: cosine_hemisphere_pdf(wi.z), eta: 1.0 })

@@ -114,17 +114,7 @@ pub enum AnyLobes<'a> {
 impl<'a> AnyLobes<'a> {
     const BLACK: Self = Self::Diffuse(Diffuse(Rgb::ZERO));
 
-    #[inline]
     pub fn new(scattering: &'a Scattering, incidence: &Incidence<'a>) -> Self {
-        match scattering {
-            Scattering::Diffuse { reflectance } if incidence.front || incidence.two_sided => {
-                Self::Diffuse(Diffuse(reflectance.color(&incidence.at)))
-            }
-            _ => Self::new_general(scattering, incidence),
-        }
-    }
-
-    fn new_general(scattering: &'a Scattering, incidence: &Incidence<'a>) -> Self {
         let Incidence { wo, ref at, .. } = *incidence;
         let lit = incidence.front || incidence.two_sided;
         let microfacets = |roughness: &Option<Roughness>| roughness.as_ref().map(|rough| incidence.microfacets(rough));
@@ -212,7 +202,7 @@ impl Lobes for AnyLobes<'_> {
         dispatch!(self, lobes => lobes.summary())
     }
 
-    #[inline]
+    #[inline(always)]
     fn eval(&self, wi: Vector) -> Evaluation {
         dispatch!(self, lobes => lobes.eval(wi))
     }
@@ -225,7 +215,7 @@ impl Lobes for AnyLobes<'_> {
         dispatch!(self, lobes => lobes.sample_delta(lobe))
     }
 
-    #[inline]
+    #[inline(always)]
     fn sample_spread(&self, lobe: f32, u: Vec2) -> Option<BsdfSample> {
         dispatch!(self, lobes => lobes.sample_spread(lobe, u))
     }

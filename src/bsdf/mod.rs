@@ -24,6 +24,7 @@ mod translucent;
 use glam::Vec2;
 
 use self::coat::Coat;
+use self::diffuse::Diffuse;
 use self::lobes::{AnyLobes, Incidence, Lobes, Summary};
 use self::relief::Tilt;
 use crate::description::{self, Scattering};
@@ -129,6 +130,14 @@ impl Material {
     /// The scattering at a point that is seen from the unit direction `wo`.
     #[inline(always)]
     pub fn bsdf(&self, point: &ShadingPoint, wo: Vector) -> Bsdf<'_> {
+        let mut bsdf = Bsdf::black();
+        self.shade(point, wo, &mut bsdf);
+        bsdf
+    }
+
+    /// [`Self::bsdf`] in place, which saves moving the largest model's size at every vertex.
+    #[inline(always)]
+    pub fn shade<'a>(&'a self, point: &ShadingPoint, wo: Vector, bsdf: &mut Bsdf<'a>) {
         let front = point.normal.dot(wo) >= 0.0;
         let side = if front { 1.0 } else { -1.0 };
         let (normal, tilt) = match &self.description.relief {
@@ -147,15 +156,18 @@ impl Material {
             at: point.texture,
             coats: &self.coats,
         };
-        // Built in place, as the lobes are too large to move.
-        let mut bsdf = Bsdf {
-            frame,
-            tilt,
-            summary: Summary::default(),
-            lobes: AnyLobes::new(&self.description.scattering, &incidence),
-        };
-        bsdf.summary = bsdf.lobes.summary();
-        bsdf
+        (bsdf.frame, bsdf.tilt) = (frame, tilt);
+        match &self.description.scattering {
+            Scattering::Diffuse { reflectance } if front || incidence.two_sided => {
+                let diffuse = Diffuse(reflectance.color(&point.texture));
+                bsdf.summary = diffuse.summary();
+                bsdf.lobes = AnyLobes::Diffuse(diffuse);
+            }
+            scattering => {
+                bsdf.lobes = AnyLobes::new(scattering, &incidence);
+                bsdf.summary = bsdf.lobes.summary();
+            }
+        }
     }
 }
 
@@ -171,7 +183,13 @@ pub struct Bsdf<'a> {
 }
 
 impl Bsdf<'_> {
-    #[inline]
+    #[inline(always)]
+    pub fn black() -> Self {
+        let (frame, lobes) = (Frame::around(Vector::Z), AnyLobes::Diffuse(Diffuse(Rgb::ZERO)));
+        Self { frame, tilt: None, summary: Summary::default(), lobes }
+    }
+
+    #[inline(always)]
     pub fn eval(&self, wi: Vector) -> Evaluation {
         let local = self.frame.to_local(wi);
         let evaluation = self.lobes.eval(local);
@@ -181,7 +199,7 @@ impl Bsdf<'_> {
     }
 
     /// Draws a direction from three numbers below 1. `None` is a sample of weight zero.
-    #[inline]
+    #[inline(always)]
     pub fn sample(&self, lobe: f32, u: Vec2) -> Option<BsdfSample> {
         let delta = self.summary.delta_probability;
         let local = if lobe < delta {

@@ -43,6 +43,10 @@ pub struct Arguments {
     #[arg(long)]
     aovs: bool,
 
+    /// Also draw what auto has learned, in learned.png
+    #[arg(long)]
+    learned: bool,
+
     #[command(flatten)]
     scene: SceneArguments,
 
@@ -171,7 +175,13 @@ impl<'a> Request<'a> {
         let spent = if shard.is_some() || !names_target { record.seconds } else { 0.0 };
         let end = target.seconds.map(|time| console.started + Duration::from_secs_f64((time - spent).clamp(0.0, 1e9)));
         let replaces = earlier.is_some() || arguments.overwrite;
-        let saving = Saving { folder, style: &arguments.style, every: arguments.save_every, replaces };
+        let saving = Saving {
+            folder,
+            style: &arguments.style,
+            every: arguments.save_every,
+            replaces,
+            draws_learned: arguments.learned,
+        };
         let mut session = Session::new(render, record, saving, console);
         match earlier {
             Some(earlier) => session.take_up(&earlier),

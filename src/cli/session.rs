@@ -26,6 +26,7 @@ pub struct Saving<'a> {
     pub every: Option<Duration>,
     /// Whether what the folder holds may be replaced, however long it took.
     pub replaces: bool,
+    pub draws_learned: bool,
 }
 
 pub struct Session<'a> {
@@ -234,6 +235,9 @@ impl<'a> Session<'a> {
                 rayon::join(|| self.write_checkpoint(has_film, is_hurried), || self.write_outputs());
             let summary = summary?;
             checkpoint?;
+            if self.saving.draws_learned && !is_hurried {
+                crate::output::write_learned(folder, &self.render, self.saving.style)?;
+            }
             console.warn(&summary.warnings[self.record.summary.warnings.len()..]);
             report(&summary, folder, console)?;
         }

@@ -1,5 +1,5 @@
 use crate::math::Rgb;
-use crate::path::{Contribution, Recorder, Technique, Vertex};
+use crate::path::{Contribution, LIGHT, Recorder, Technique, Vertex};
 
 /// Radiance by the technique that found it, with MIS weights applied.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -23,6 +23,11 @@ impl Recorder for Tally {
     #[inline]
     fn vertex(&mut self, _: &Vertex) {
         self.has_scattered = true;
+    }
+
+    #[inline]
+    fn correction(&mut self, technique: usize, value: Rgb) {
+        *if technique == LIGHT { &mut self.shares.light } else { &mut self.shares.bsdf } += value;
     }
 
     #[inline]

@@ -4,11 +4,14 @@ use glam::Vec3;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::cell::{Cell, Record, middle_and_deviation};
+use super::cell::Cell;
 use super::mass::Mass;
+use super::record::{Record, middle_and_deviation};
 use crate::math::Vector;
-use crate::math::tune;
 use crate::sampling::table::Table;
+
+/// The records after which a cell divides, at the time when all cells together have seen ten million.
+const CAPACITY: f32 = 16_000.0;
 
 /// Cells stop dividing at about this size in all.
 const MAX_BYTES: usize = 64 << 20;
@@ -24,7 +27,8 @@ pub struct SurfaceKind {
     pub is_last: bool,
 }
 
-const ROOTS: usize = 3 * 2 * 6;
+/// Diffuse, glossy seen from the camera, and glossy by the octant of the heading; last or not; six ways to face.
+const ROOTS: usize = 10 * 2 * 6;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cache {
@@ -70,12 +74,13 @@ impl Cache {
 
     /// The cell of a point, and its index.
     #[inline]
-    pub fn find(&self, position: Vector, normal: Vector, kind: SurfaceKind) -> (u32, &Cell) {
+    pub fn find(&self, position: Vector, normal: Vector, heading: Vector, kind: SurfaceKind) -> (u32, &Cell) {
         // Tilted a little, so that the usual diagonal faces do not lie on a boundary.
         let size = normal.abs() * Vector::new(1.0, 1.1, 1.05);
         let axis = (size.cmpge(Vector::splat(size.max_element())).bitmask() | 4).trailing_zeros();
         let facing = 2 * axis + (normal.is_negative_bitmask() >> axis & 1);
-        let kind = u32::from(kind.is_glossy) + u32::from(kind.is_glossy & kind.is_first) + 3 * u32::from(kind.is_last);
+        let view = if kind.is_first { 1 } else { 2 + heading.is_negative_bitmask() };
+        let kind = u32::from(kind.is_glossy) * view + 10 * u32::from(kind.is_last);
         let mut node = &self.nodes[(6 * kind + facing) as usize];
         while node.next < LEAF {
             node = &self.nodes[node.next as usize + octant(node.middle, position)];
@@ -88,7 +93,7 @@ impl Cache {
         let by_cell = ByCell::new(batches, self.cells.len());
         self.records_seen += by_cell.records.len() as u64;
         // With more data, cells get both smaller and better informed.
-        let capacity = tune!("CAP", 16000.0) * (self.records_seen as f32 / 1e7).powf(tune!("CAPEXP", 0.33));
+        let capacity = CAPACITY * (self.records_seen as f32 / 1e7).cbrt();
         let cell_bytes = size_of::<Cell>() + 512 + 16 * light_prior.0.len();
         let may_divide = self.cells.len() * cell_bytes < MAX_BYTES;
 
@@ -147,7 +152,7 @@ impl Cache {
 /// Cuts a cell through the middle of its records, along the axes in which they spread most.
 fn divide(cell: &Cell, records: &[Record], light_prior: Table) -> (Vec3, Vec<(usize, Cell)>) {
     let (middle, deviation) = middle_and_deviation(records);
-    let is_cut = deviation.cmpgt(Vector::splat(tune!("CUT", 0.6) * deviation.max_element()));
+    let is_cut = deviation.cmpgt(Vector::splat(0.6 * deviation.max_element()));
     let middle = Vector::select(is_cut, middle, Vector::INFINITY).into();
     let child = |place: usize| {
         let own: Vec<_> =

@@ -6,49 +6,20 @@ use serde::{Deserialize, Serialize};
 use super::fit::{Fit, Observation};
 use super::guide::{Guide, GuideView};
 use super::mass::Mass;
+use super::record::{Record, Sampled, middle_and_deviation};
 use super::selection::Selection;
+use super::trial::Trial;
 use crate::math::Vector;
-use crate::math::tune;
 use crate::sampling::table::Table;
 
-/// The chances of following the guide that a cell chooses among.
-const GUIDE_CHANCES: [f32; 6] = [0.0, 0.2, 0.4, 0.6, 0.75, 0.88];
+/// Nothing is concluded from fewer records.
+const ENOUGH: usize = 16;
 
-/// One sample that a pilot path took at a vertex.
-#[derive(Clone, Copy, Debug)]
-pub struct Record {
-    pub cell: u32,
-    pub position: Vec3,
-    /// Its estimate of the scattered radiance, over the surface's albedo.
-    pub value: f32,
-    pub work: f32,
-    pub sampled: Sampled,
-}
+/// The share of roulette's noise that its control variate is expected to cancel.
+const CANCELLED: f32 = 0.6;
 
-#[derive(Clone, Copy, Debug)]
-pub enum Sampled {
-    Light(LightRecord),
-    Direction(DirectionRecord),
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct LightRecord {
-    pub group: u32,
-    /// With which the group was chosen.
-    pub probability: f32,
-    /// The value with nothing in the way.
-    pub unshadowed: f32,
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct DirectionRecord {
-    /// Zero for a delta lobe, whose `pdf` and `bsdf_pdf` matter only as a ratio.
-    pub direction: Vec3,
-    pub pdf: f32,
-    pub bsdf_pdf: f32,
-    /// What the surface multiplies the cell's chance of guiding by.
-    pub guidable: f32,
-}
+/// A cell with the same records would have been fitted better than its parent was, so that counts for this much.
+const INHERITED: f32 = 0.5;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[repr(C)]
@@ -58,7 +29,9 @@ pub struct Cell {
     pub guide_chance: f32,
     /// For light samples and for direction samples.
     yields: [Option<Yield>; 2],
-    price: f32,
+    /// The worth at which the more deserving technique takes one sample, or 0 while that is unknown.
+    pub price: f32,
+    means: [Vec3; 2],
     /// Empty until a light has been sampled here.
     light_totals: Vec<f32>,
     guide: Guide,
@@ -80,8 +53,7 @@ struct Memory {
     /// The root mean square distance of those from the anchor.
     radius: f32,
     moments: [Moments; 2],
-    /// `Σ value²` of the direction samples, as it would have been with each of [`GUIDE_CHANCES`].
-    trials: [f32; GUIDE_CHANCES.len()],
+    trial: Trial,
     fit: Fit,
     selection: Selection,
     /// What [`Selection::table`] returned.
@@ -91,21 +63,35 @@ struct Memory {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct Moments {
     sum: f32,
+    color: Vec3,
     squares: Mass,
     work: f32,
 }
 
 impl Moments {
+    fn add(&mut self, value: f32, color: Vec3, work: f32) {
+        (self.sum, self.color, self.work) = (self.sum + value, self.color + color, self.work + work);
+        self.squares.add(value * value);
+    }
+
     fn fade(&mut self, share: f32) {
-        *self = Self { sum: self.sum * share, squares: self.squares.faded(share), work: self.work * share };
+        *self = Self {
+            sum: self.sum * share,
+            color: self.color * share,
+            squares: self.squares.faded(share),
+            work: self.work * share,
+        };
     }
 
     fn to_yield(self, second_moment: f32) -> Option<Yield> {
         let count = self.squares.count;
         let variance = (second_moment - (self.sum / count).powi(2)).max(0.0);
         let per_work = |moment: f32| (moment * count / self.work).sqrt();
-        (count >= tune!("MINCOUNT", 16.0))
-            .then(|| Yield { roulette: per_work(second_moment), splitting: per_work(variance) })
+        (count >= ENOUGH as f32).then(|| Yield {
+            roulette: per_work(second_moment + CANCELLED * (variance - second_moment)),
+            // The smoother the integrand, the more of its variance stratification has removed already.
+            splitting: per_work(variance * (variance / second_moment.max(1e-30)).sqrt()),
+        })
     }
 }
 
@@ -116,7 +102,7 @@ impl Cell {
             seen: 0.0,
             radius: 0.0,
             moments: Default::default(),
-            trials: Default::default(),
+            trial: Trial::default(),
             fit,
             selection,
             hidden_light: 0.0,
@@ -127,6 +113,7 @@ impl Cell {
             guide_chance: 0.0,
             yields: [None; 2],
             price: 0.0,
+            means: [Vec3::ZERO; 2],
             light_totals: Vec::new(),
             guide,
             memory: Box::new(memory),
@@ -152,10 +139,10 @@ impl Cell {
         self.yields.map(|known| known.map(|known| (worth * known.roulette).min((worth * known.splitting).max(1.0))))
     }
 
-    /// `√(work / variance)` of a sample that starts here, or 0 while that is unknown.
+    /// The mean of a technique's estimates, over the albedo.
     #[inline]
-    pub fn price(&self, _camera_work: f32) -> f32 {
-        self.price
+    pub fn mean(&self, technique: usize) -> Vector {
+        self.means[technique].into()
     }
 
     pub(super) fn seen(&self) -> f32 {
@@ -166,7 +153,7 @@ impl Cell {
     pub(super) fn offspring(&self, share: f32, records: &[Record]) -> Self {
         let mut cell = self.clone();
         cell.memory.seen *= share;
-        cell.memory.fade(share * tune!("INHERIT", 0.5));
+        cell.memory.fade(share * INHERITED);
         if records.len() >= 4 {
             cell.settle(records);
         }
@@ -187,64 +174,38 @@ impl Cell {
         }
         // Older records were drawn with a poorer state, so they count for less.
         let (memory, count) = (&mut *self.memory, records.len() as f32);
-        memory.fade((memory.seen / (memory.seen + count)).powf(tune!("FORGET", 1.0)));
+        memory.fade((memory.seen / (memory.seen + count)).powf(0.7));
         memory.seen += count;
 
         let (mut observations, has_guide) = (Vec::with_capacity(records.len()), !memory.fit.is_empty());
-        let mut has_lights = false;
-        for &Record { position, value, work, sampled, .. } in records {
-            let moments = &mut memory.moments[usize::from(matches!(sampled, Sampled::Direction(_)))];
-            (moments.sum, moments.work) = (moments.sum + value, moments.work + work);
-            moments.squares.add(value * value);
+        for &Record { position, value, color, work, sampled, .. } in records {
+            memory.moments[usize::from(matches!(sampled, Sampled::Direction(_)))].add(value, color, work);
             match sampled {
-                Sampled::Light(light) => {
-                    has_lights = true;
-                    memory.selection.add(
-                        light.group as usize,
-                        value * light.probability,
-                        light.unshadowed * light.probability,
-                    );
+                Sampled::Light(light) => memory.selection.add(value, &light),
+                Sampled::Direction(_) if value <= 0.0 => {}
+                Sampled::Direction(sample) if sample.direction == Vec3::ZERO => memory.trial.add(value, &sample, 0.0),
+                Sampled::Direction(sample) => {
+                    let (offset, direction) = (Vector::from(position - self.anchor), Vector::from(sample.direction));
+                    let guide = GuideView { guide: &self.guide, offset };
+                    memory.trial.add(value, &sample, if has_guide { guide.pdf(direction) } else { sample.bsdf_pdf });
+                    let nearness = 1.0 / sample.distance.max(memory.radius).max(1e-18);
+                    observations.push(Observation {
+                        offset,
+                        direction,
+                        weight: value,
+                        bsdf_pdf: sample.bsdf_pdf,
+                        nearness,
+                    });
                 }
-                Sampled::Direction(DirectionRecord { direction, pdf, bsdf_pdf, guidable }) if value > 0.0 => {
-                    let (offset, direction) = (Vector::from(position - self.anchor), Vector::from(direction));
-                    let guide_pdf = match direction == Vector::ZERO {
-                        true => 0.0,
-                        false if has_guide => GuideView { guide: &self.guide, offset }.pdf(direction),
-                        false => bsdf_pdf,
-                    };
-                    // The guide has not been fitted to these records yet, so this is a fair trial.
-                    for (trial, chance) in memory.trials.iter_mut().zip(GUIDE_CHANCES) {
-                        *trial += value * value * pdf
-                            / (bsdf_pdf + chance * guidable * (guide_pdf - bsdf_pdf)).max(1e-3 * pdf);
-                    }
-                    if direction != Vector::ZERO {
-                        observations.push(Observation {
-                            offset,
-                            direction,
-                            weight: value.powf(tune!("GAMMA", 1.0)),
-                            bsdf_pdf,
-                        });
-                    }
-                }
-                Sampled::Direction(_) => {}
             }
         }
 
-        if has_lights {
+        if memory.moments[0].squares.count > 0.0 {
             memory.hidden_light = memory.selection.table(prior, &mut self.light_totals);
         }
-        if observations.len() >= if has_guide { 1 } else { 16 } {
-            self.guide =
-                memory.fit.learn(&observations, (1.0 - self.guide_chance).min(tune!("SHARE", 0.5)), memory.radius);
-        }
-        // Guiding takes time and blurs the strata, so it has to win by a margin.
-        let penalty =
-            |i: usize| if i == 0 { 1.0 } else { tune!("MARGIN", 1.1) + tune!("SLOPE", 0.0) * GUIDE_CHANCES[i] };
-        let best = (0..GUIDE_CHANCES.len())
-            .min_by(|&a, &b| (memory.trials[a] * penalty(a)).total_cmp(&(memory.trials[b] * penalty(b))));
-        self.guide_chance = best.map_or(0.0, |best| GUIDE_CHANCES[best]);
-        if tune!("FIXED", 0.0) > 0.0 && !memory.fit.is_empty() {
-            self.guide_chance = tune!("FIXED", 0.0);
+        if observations.len() >= if has_guide { 1 } else { ENOUGH } {
+            self.guide = memory.fit.learn(&observations, (1.0 - self.guide_chance).min(0.5), memory.radius);
+            self.guide_chance = memory.trial.best_chance(memory.moments[1].squares.typical());
         }
     }
 
@@ -257,12 +218,9 @@ impl Cell {
     pub(super) fn appraise(&mut self, [light, direction]: [f32; 2]) {
         let Memory { moments, hidden_light, .. } = &*self.memory;
         self.yields = [moments[0].to_yield(light + hidden_light), moments[1].to_yield(direction)];
-        let best = self
-            .yields
-            .iter()
-            .flatten()
-            .map(|known| known.splitting.max(tune!("VFLOOR", 0.3) * known.roulette))
-            .fold(0.0, f32::max);
+        self.means = moments.map(|moments| (moments.color / (moments.squares.count + 4.0)).max(Vec3::ZERO));
+        let best =
+            self.yields.iter().flatten().map(|known| known.splitting.max(0.3 * known.roulette)).fold(0.0, f32::max);
         self.price = if best > 1e-15 { 1.0 / best } else { 0.0 };
     }
 }
@@ -270,17 +228,8 @@ impl Cell {
 impl Memory {
     fn fade(&mut self, share: f32) {
         self.moments.iter_mut().for_each(|moments| moments.fade(share));
-        self.trials.iter_mut().for_each(|trial| *trial *= share);
+        self.trial.fade(share);
         self.fit.fade(share);
         self.selection.fade(share);
     }
-}
-
-/// The mean of the records' positions, and their standard deviation along each axis.
-pub(super) fn middle_and_deviation(records: &[Record]) -> (Vector, Vector) {
-    let mean = |of: &dyn Fn(glam::DVec3) -> glam::DVec3| {
-        records.iter().map(|record| of(record.position.as_dvec3())).sum::<glam::DVec3>() / records.len() as f64
-    };
-    let middle = mean(&|position| position);
-    (middle.as_vec3a(), mean(&|position| (position - middle) * (position - middle)).map(f64::sqrt).as_vec3a())
 }

@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 
 use super::guide::{Guide, LOBES, Lanes, Lobe, dot};
 use crate::math::Vector;
-use crate::math::tune;
 
 /// A direction that brought light.
 #[derive(Clone, Copy)]
@@ -21,6 +20,8 @@ pub(super) struct Observation {
     /// The integrand over the pdf that drew it.
     pub weight: f32,
     pub bsdf_pdf: f32,
+    /// One over the distance of the surface that it came from.
+    pub nearness: f32,
 }
 
 /// What all batches so far say of each lobe.
@@ -50,7 +51,11 @@ struct Sums {
     /// `Σ w miss · offset`.
     drift: [f32; LOBES],
     leverage: [f32; LOBES],
+    nearness: [f32; LOBES],
 }
+
+/// A lobe with less of the weight is tried elsewhere.
+const WEAK: f32 = 0.03;
 
 /// `1 - cos θ` of a new lobe.
 const FRESH_SPREAD: f32 = 0.1;
@@ -74,7 +79,7 @@ impl Fit {
 
     /// Takes in a batch. The BSDF has `bsdf_share` of the mixture, and `radius` is the size of the offsets.
     pub fn learn(&mut self, batch: &[Observation], bsdf_share: f32, radius: f32) -> Guide {
-        let rounds = if self.is_empty() { 4 } else { tune!("EM", 2.0) as usize };
+        let rounds = if self.is_empty() { 4 } else { 2 };
         let mut current = self.clone();
         current.renew_lobes(batch, bsdf_share, self);
         for _ in 0..rounds {
@@ -93,7 +98,7 @@ impl Fit {
         let weakest = (0..LOBES).min_by(|&a, &b| self.0[a].weight.total_cmp(&self.0[b].weight)).unwrap_or(0);
         let lobes = match self.0[weakest].weight {
             _ if is_new => 0..LOBES,
-            weight if weight < tune!("WEAK", 0.03) * total => weakest..weakest + 1,
+            weight if weight < WEAK * total => weakest..weakest + 1,
             _ => return,
         };
         let need = |seen: &Observation| {
@@ -116,7 +121,11 @@ impl Fit {
             let place = needs.partition_point(|&sum| sum < all * (i as f32 + 0.5) / lobes.len() as f32);
             let seen = &batch[place.min(batch.len() - 1)];
             let weight = if is_new { 1.0 } else { 0.05 * total };
-            let fresh = Evidence { axis: seen.direction.into(), ..Evidence::default() };
+            let fresh = Evidence {
+                axis: (seen.direction + seen.nearness * seen.offset).normalize_or(seen.direction).into(),
+                nearness: seen.nearness,
+                ..Evidence::default()
+            };
             past.0[lobe] = fresh;
             self.0[lobe] = Evidence { weight, squares: weight * weight, ..fresh };
         }
@@ -127,9 +136,8 @@ impl Fit {
         Guide::new(&self.0.map(|lobe| {
             // Few observations lie closer to their own mean than to the true one, so they count as a wide lobe.
             let doubt = (lobe.squares / lobe.weight.powi(2).max(1e-30)).clamp(1e-6, 1.0);
-            let spread =
-                lobe.spread / lobe.weight.max(1e-30) * (1.0 + tune!("WIDEN", 2.0) * doubt) * tune!("WIDE", 1.0);
-            let length = 1.0 - (spread + FRESH_SPREAD * doubt.powf(tune!("DOUBT", 2.0))).clamp(2e-5, 0.7);
+            let spread = lobe.spread / lobe.weight.max(1e-30) * (1.0 + doubt);
+            let length = 1.0 - (spread + FRESH_SPREAD * doubt * doubt).clamp(2e-5, 0.7);
             let sharpness = length * (3.0 - length * length) / (1.0 - length * length);
             Lobe {
                 weight: lobe.weight + floor,
@@ -163,11 +171,13 @@ impl Evidence {
         let (axis, length) = (weight * current.axis + miss).normalize_and_length();
         let spread = (spread - 0.5 * length * axis.distance_squared(current.axis)).max(0.0);
 
-        // A source's nearness is the slope of the direction against the offset, by least squares.
+        // A source's nearness is the slope of the direction against the offset, by least squares. While that
+        // is uncertain, the distances that the rays went stand in; they would mislead at a window or a mirror.
         let (leverage, squares) = (self.leverage + sums.leverage[lobe], self.squares + sums.squares[lobe]);
-        let ridge = (tune!("RIDGE", 2.0) * squares / weight * radius * radius).max(1e-30);
+        let ridge = (2.0 * squares / weight * radius * radius).max(1e-30);
+        let seen_nearness = (self.weight * self.nearness + sums.nearness[lobe]) / weight;
         let pull = self.leverage * self.nearness + sums.leverage[lobe] * current.nearness - sums.drift[lobe];
-        let nearness = (pull / (leverage + ridge)).min(tune!("NEAR", 0.5) / radius).max(0.0);
+        let nearness = ((pull + ridge * seen_nearness) / (leverage + ridge)).min(0.5 / radius).max(0.0);
         Self { weight, squares, spread, axis, nearness, leverage }
     }
 }
@@ -178,12 +188,14 @@ fn expect<S: Simd>(simd: S, guide: &Guide, batch: &[Observation], bsdf_share: f3
     let zero = Lanes::splat(simd, 0.0);
     let (mut weight, mut squares, mut spread, mut miss, mut drift, mut leverage) =
         (zero, zero, zero, [zero; 3], zero, zero);
+    let mut nearness = zero;
     let odds = bsdf_share / (1.0 - bsdf_share);
     for seen in batch {
         let (densities, misses) = guide.densities(simd, seen.offset, seen.direction);
         let shares = densities * (seen.weight / (densities.reduce_sum() + odds * seen.bsdf_pdf + 1e-6));
         let across = seen.offset.reject_from_normalized(seen.direction);
         weight += shares;
+        nearness = shares.mul_add(seen.nearness, nearness);
         squares = shares.mul_add(shares + 1e-12, squares);
         spread = shares.mul_add(dot(misses, misses) * 0.5, spread);
         miss = [
@@ -201,5 +213,6 @@ fn expect<S: Simd>(simd: S, guide: &Guide, batch: &[Observation], bsdf_share: f3
         miss: [miss[0].to_array(), miss[1].to_array(), miss[2].to_array()],
         drift: drift.to_array(),
         leverage: leverage.to_array(),
+        nearness: nearness.to_array(),
     }
 }

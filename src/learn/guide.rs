@@ -86,14 +86,16 @@ impl GuideView<'_> {
         dispatch!(Level::new(), simd => pdf(simd, self, direction))
     }
 
-    #[inline]
-    pub fn sample(&self, choice: f32, u: Vec2) -> Vector {
+    #[inline(always)]
+    pub fn sample(&self, u: Vec2) -> Vector {
         let guide = self.guide;
-        let lobe = guide.totals.iter().filter(|&&total| total <= choice).count().min(LOBES - 1);
+        let lobe = guide.totals.iter().filter(|&&total| total <= u.x).count().min(LOBES - 1);
+        let start = if lobe > 0 { guide.totals[lobe - 1] } else { 0.0 };
+        let around = ((u.x - start) / (guide.totals[lobe] - start)).min(1.0);
         let axis = Vector::from(guide.axes.each_ref().map(|axis| axis[lobe])) - guide.nearness[lobe] * self.offset;
         let sharpness = guide.sharpness[lobe];
-        let drop = -(1.0 - u.x * coverage(sharpness)).ln() / sharpness;
-        Frame::around(axis.normalize_or(Vector::Z)).to_world(warp::below_pole(drop.min(2.0), u.y))
+        let drop = -(1.0 - u.y * coverage(sharpness)).ln() / sharpness;
+        Frame::around(axis.normalize_or(Vector::Z)).to_world(warp::below_pole(drop.min(2.0), around))
     }
 }
 

@@ -6,8 +6,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::math::tune;
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Mass {
     pub count: f32,
@@ -41,9 +39,14 @@ impl Mass {
     pub fn divide(self) -> (f32, Self) {
         // One over the effective number of values.
         let doubt = (self.squares / f64::from(self.sum).powi(2)).min(1.0) as f32;
-        let kept = self.sum * (1.0 - doubt).powi(tune!("VOUCH", 4.0) as i32);
+        let kept = self.sum * (1.0 - doubt).powi(2);
         let rest = self.sum - kept;
         (kept / self.count.max(1e-9), Self { count: self.count, sum: rest, squares: f64::from(rest).powi(2) })
+    }
+
+    /// The size of the values that make up most of the sum.
+    pub fn typical(self) -> f32 {
+        (self.squares / f64::from(self.sum).max(1e-30)) as f32
     }
 
     pub fn mean(self) -> f32 {

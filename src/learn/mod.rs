@@ -10,13 +10,20 @@ mod fit;
 mod guide;
 mod mass;
 mod picture;
+mod record;
 mod selection;
+mod trial;
 
 pub use cache::{Cache, SurfaceKind};
-pub use cell::{Cell, DirectionRecord, LightRecord, Record, Sampled};
+pub use cell::Cell;
 pub use guide::{Guide, GuideView};
 pub use picture::Picture;
+pub use record::{DirectionRecord, LightRecord, Record, Sampled};
 use serde::{Deserialize, Serialize};
+
+/// Learning counts a sample as at most this many times its pixel's value, so that one firefly cannot capture it. The
+/// image's samples are never limited.
+pub const LARGEST_ERROR: f32 = 100.0;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Learned {

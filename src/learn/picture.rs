@@ -6,9 +6,9 @@
 use glam::{Vec2, Vec3, Vec4};
 use serde::{Deserialize, Serialize};
 
+use super::LARGEST_ERROR;
 use super::mass::Mass;
 use crate::math::Rgb;
-use crate::math::tune;
 
 /// Pixels are gathered into square blocks so that there are at most about this many.
 const MAX_BLOCKS: usize = 300_000;
@@ -18,7 +18,13 @@ const DARK: f32 = 0.01;
 
 /// The range of a pixel's number of samples, relative to the mean.
 const LOWEST_RATE: f32 = 1.0 / 8.0;
-const HIGHEST_RATE: f32 = 16.0;
+const HIGHEST_RATE: f32 = 32.0;
+
+/// The share of the evidence that outlives a planning, as the paths improve.
+const KEEP: f32 = 0.85;
+
+/// A block's surroundings count as this many visits of its own.
+const SURROUNDINGS: f32 = 3.0;
 
 /// Sums over the pairs of pilot paths through a block.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -38,9 +44,9 @@ pub struct Picture {
     shift: u32,
     size: [usize; 2],
     visits: Vec<Visits>,
-    /// For each block, what a unit of radiance is worth, and its rate.
+    /// For each block, its [`Self::scale`] and [`Self::rate`].
     plans: Vec<(Vec3, f32)>,
-    price: f32,
+    difficulty: f32,
 }
 
 impl Picture {
@@ -54,7 +60,7 @@ impl Picture {
             size: size(shift),
             visits: vec![Visits::default(); count],
             plans: vec![(Vec3::ONE, 1.0); count],
-            price: 0.0,
+            difficulty: f32::INFINITY,
         }
     }
 
@@ -69,27 +75,32 @@ impl Picture {
         self.plans[self.block(pixel)].1
     }
 
-    /// What one unit of radiance in one of the pixel's samples is worth: its effect on the picture's relative error,
-    /// times `√(work / variance)` of the whole picture. Zero while that is unknown.
+    /// Turns radiance into a vector whose length is the error, relative to the pixel, that it would make.
     #[inline]
-    pub fn worth(&self, pixel: [u32; 2]) -> (Rgb, f32) {
-        let (scale, rate) = self.plans[self.block(pixel)];
-        (scale.into(), self.price / rate)
+    pub fn scale(&self, pixel: [u32; 2]) -> Rgb {
+        self.plans[self.block(pixel)].0.into()
+    }
+
+    /// The picture's relative variance times its work, for one sample a pixel at the best rates.
+    pub fn difficulty(&self) -> f32 {
+        self.difficulty
     }
 
     /// Takes in two independent paths through a pixel, and the work of both.
     pub fn add(&mut self, pixel: [u32; 2], [first, second]: [Rgb; 2], work: f32) {
         let (block, difference) = (self.block(pixel), first - second);
-        let excess = (difference * Rgb::from(self.plans[block].0)).length() / tune!("CLAMPP", 100.0);
+        let excess = (difference * Rgb::from(self.plans[block].0)).length() / LARGEST_ERROR;
         let variances = 0.5 * difference * difference / excess.max(1.0).powi(2);
         let visits = &mut self.visits[block];
-        visits.means += 0.5 * (first + second).extend(work);
+        // A firefly must not pass for a bright pixel, which would make its own error look small.
+        let credible = 3.0 * first.min(second) + 2.0 / Rgb::from(self.plans[block].0);
+        visits.means += (0.5 * (first + second)).min(credible).extend(0.5 * work);
         visits.variances += Vec3::from(variances);
         visits.variance.add(variances.element_sum());
     }
 
-    /// Works out the rates, which stay 1 unless `adapts`, and the worths; then keeps a share of the evidence.
-    pub fn plan(&mut self, adapts: bool, keep: f32) {
+    /// Works out the rates, which stay 1 unless `adapts`, and the scales.
+    pub fn plan(&mut self, adapts: bool) {
         let means =
             smooth_means(self.visits.iter().map(|visits| (visits.means, visits.variance.count)).collect(), self.size);
         let scales: Vec<Vec3> =
@@ -101,8 +112,7 @@ impl Picture {
         let noises: Vec<Vec2> =
             variances.iter().zip(&means).map(|(&variance, mean)| Vec2::new(variance, mean.w)).collect();
 
-        let needs: Vec<f32> =
-            noises.iter().map(|noise| (noise.x / noise.y.max(1e-9)).powf(tune!("RATEEXP", 0.5))).collect();
+        let needs: Vec<f32> = noises.iter().map(|noise| (noise.x / noise.y.max(1e-9)).sqrt()).collect();
         let mut rates = vec![1.0; needs.len()];
         let mut scale = 1.0 / mean(needs.iter().copied());
         for _ in 0..if adapts && scale.is_finite() { 4 } else { 0 } {
@@ -113,20 +123,14 @@ impl Picture {
             scale /= mean(rates.iter().copied());
         }
 
-        // A few wild blocks must not set the price for all the others.
-        let work = mean(noises.iter().zip(&rates).map(|(noise, rate)| noise.y * rate));
-        let deviation = mean(noises.iter().zip(&rates).map(|(noise, rate)| (noise.x / rate).sqrt()));
-        let variance =
-            mean(noises.iter().zip(&rates).map(|(noise, rate)| (noise.x / rate).min((8.0 * deviation).powi(2))));
-        self.price =
-            Some((work / variance).sqrt() * tune!("PRICE", 1.0)).filter(|price| price.is_finite()).unwrap_or(0.0);
+        self.difficulty = mean(noises.iter().map(|noise| (noise.x * noise.y).sqrt())).powi(2);
         self.plans = scales.iter().zip(rates).map(|(scale, rate)| (scale.map(f32::sqrt), rate)).collect();
 
         for visits in &mut self.visits {
             *visits = Visits {
-                means: visits.means * keep,
-                variances: visits.variances * keep,
-                variance: visits.variance.faded(keep),
+                means: visits.means * KEEP,
+                variances: visits.variances * KEEP,
+                variance: visits.variance.faded(KEEP),
             };
         }
     }
@@ -143,9 +147,11 @@ fn smooth_means(sums: Vec<(Vec4, f32)>, size: [usize; 2]) -> Vec<Vec4> {
         return vec![sum / count.max(1e-9)];
     }
     let halved = halve(&sums, size, |total, sum| *total = (total.0 + sum.0, total.1 + sum.1));
-    let trust = tune!("TRUSTC", 3.0);
     let around = double(&smooth_means(halved, size.map(|side| side.div_ceil(2))), size);
-    sums.iter().zip(around).map(|(&(sum, count), around)| (sum + trust * around) / (count + trust)).collect()
+    sums.iter()
+        .zip(around)
+        .map(|(&(sum, count), around)| (sum + SURROUNDINGS * around) / (count + SURROUNDINGS))
+        .collect()
 }
 
 /// Each block's mean, with its outliers shared among more and more of its neighbours.

@@ -3,8 +3,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::math::tune;
+use super::record::LightRecord;
 use crate::sampling::table::Table;
+
+/// Each group is credited with this much of a sample that was not shadowed.
+const CREDIT: f32 = 0.1;
+
+/// The share of the chances that does not depend on what was learned.
+const DEFENCE: f32 = 0.03;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Selection {
@@ -21,8 +27,10 @@ impl Selection {
         self.groups.as_flattened_mut().iter_mut().for_each(|sum| *sum *= share);
     }
 
-    /// The values estimate the group's light alone, so they are not divided by the chance of choosing it.
-    pub fn add(&mut self, group: usize, value: f32, unshadowed: f32) {
+    pub fn add(&mut self, value: f32, sample: &LightRecord) {
+        // These estimate the group's light alone, so the division by its chance is undone.
+        let (group, value, unshadowed) =
+            (sample.group as usize, value * sample.probability, sample.unshadowed * sample.probability);
         let [count, squares, unshadowed_squares] = self.groups[group];
         self.groups[group] = [count + 1.0, squares + value * value, unshadowed_squares + unshadowed * unshadowed];
     }
@@ -30,26 +38,25 @@ impl Selection {
     /// Writes the running totals of the new chances, none of which is zero. Returns the second moment to expect from
     /// light that has always been in shadow so far, but may not be.
     pub fn table(&self, prior: Table, totals: &mut Vec<f32>) -> f32 {
-        let credit = tune!("CREDIT", 0.1);
-        let seen = |&[count, squares, _]: &[f32; 3]| squares / (count + credit);
-        // Each group is credited with part of a sample that was not shadowed.
-        let unseen = |&[count, _, unshadowed]: &[f32; 3]| credit * unshadowed / (count + credit).powi(2);
+        let seen = |&[count, squares, _]: &[f32; 3]| squares / (count + CREDIT);
+        let unseen = |&[count, _, unshadowed]: &[f32; 3]| CREDIT * unshadowed / (count + CREDIT).powi(2);
         let scale = self.groups.iter().map(|group| (seen(group) + unseen(group)).sqrt()).sum::<f32>().max(1e-15);
         let guess = |group: usize| 0.7 * prior.probability(group) + 0.3 / self.groups.len() as f32;
         // One that has hardly been tried also gets part of what the prior gives it.
-        let untried =
-            |group: usize| (scale * guess(group)).powi(2) / (1.0 + self.groups[group][0] / tune!("UNTRIED", 0.03));
+        let untried = |group: usize| (scale * guess(group)).powi(2) / (1.0 + self.groups[group][0] / DEFENCE);
         totals.clear();
         totals.push(0.0);
         totals
             .extend(self.groups.iter().enumerate().map(|(i, group)| (seen(group) + unseen(group) + untried(i)).sqrt()));
 
-        let (learned, defence, mut hidden) = (totals.iter().sum::<f32>(), tune!("DEFENCE", 0.03), 0.0);
+        let (learned, mut hidden) = (totals.iter().sum::<f32>(), 0.0);
         for (i, group) in self.groups.iter().enumerate() {
-            let chance = (1.0 - defence) * totals[i + 1] / learned + defence * guess(i);
+            let chance = (1.0 - DEFENCE) * totals[i + 1] / learned + DEFENCE * guess(i);
             totals[i + 1] = totals[i] + chance.max(1e-6);
             hidden += unseen(group) / chance;
         }
+        let sum = totals[self.groups.len()];
+        totals.iter_mut().for_each(|total| *total /= sum);
         hidden
     }
 }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use glam::{Affine2, Mat3A, Vec2};
 use rayon::prelude::*;
 
-use super::LightSample;
 use super::regions::{self, Division, edge_height};
+use super::{LightNumbers, LightSample};
 use crate::description::{Bitmap, Channel, Image, Texture, Wrap};
 use crate::math::{Rgb, Vector, angle_in_turns, luminance, safe_sqrt, sin_cos_turns};
 use crate::sampling::table::Table;
@@ -104,30 +104,42 @@ impl Environment {
         (power - compensation * self.mean_brightness * solid_angle).max((1.0 - compensation) * power)
     }
 
+    /// Where a direction lies on the map.
     #[inline]
-    fn radiance(&self, uv: Vec2) -> Rgb {
-        self.scale * self.map.color(&TexturePoint::at(uv)).max(Rgb::ZERO)
+    fn place(&self, direction: Vector) -> Vec2 {
+        let local = self.to_local * direction;
+        Vec2::new(angle_in_turns(local.x, -local.z), 2.0 * angle_in_turns(local.with_y(0.0).length(), local.y))
     }
 
     #[inline]
-    pub fn sample(&self, region: usize, choice: f64, u: Vec2) -> LightSample {
+    fn radiance_at(&self, place: Vec2) -> Rgb {
+        self.scale * self.map.color(&TexturePoint::at(place)).max(Rgb::ZERO)
+    }
+
+    pub fn radiance(&self, direction: Vector) -> Rgb {
+        self.radiance_at(self.place(direction))
+    }
+
+    #[inline(always)]
+    pub fn sample(&self, region: usize, choice: f64, numbers: LightNumbers) -> LightSample {
         let region = &self.regions[region];
-        let tile = &self.tiles[region.first_tile + Table(&region.totals).choose(choice).index];
+        let index = Table(&region.totals).choose(choice);
+        let (tile, u) =
+            (&self.tiles[region.first_tile + index], numbers.point(Table(&region.totals).rest(index, choice)));
         let Vec2 { x: azimuth, y } = tile.corner + u * tile.size;
         let (radius, (sin, cos)) = (safe_sqrt((1.0 - y) * (1.0 + y)), sin_cos_turns(azimuth));
-        let radiance = self.radiance(Vec2::new(azimuth, 2.0 * angle_in_turns(radius, y)));
-        LightSample::far(self.to_world * Vector::new(radius * sin, y, -radius * cos), radiance, tile.pdf)
+        let direction = self.to_world * Vector::new(radius * sin, y, -radius * cos);
+        LightSample::far(direction, Rgb::splat(tile.pdf * region.power), tile.pdf)
     }
 
     /// The radiance from a direction, its region, and its density given that region.
     #[inline]
     pub fn look_up(&self, direction: Vector) -> (Rgb, usize, f32) {
-        let local = self.to_local * direction;
-        let uv =
-            Vec2::new(angle_in_turns(local.x, -local.z), 2.0 * angle_in_turns(local.with_y(0.0).length(), local.y));
-        let cell = |share: f32, count: usize| ((share * count as f32) as u32 as usize).min(count - 1);
-        let tile = &self.tiles[self.grid[cell(uv.y, self.rows) * 2 * self.rows + cell(uv.x, 2 * self.rows)] as usize];
-        (self.radiance(uv), tile.region as usize, tile.pdf)
+        let place = self.place(direction);
+        let cell = |share: f32, count: usize| ((share * count as f32) as i32 as usize).min(count - 1);
+        let tile =
+            &self.tiles[self.grid[cell(place.y, self.rows) * 2 * self.rows + cell(place.x, 2 * self.rows)] as usize];
+        (self.radiance_at(place), tile.region as usize, tile.pdf)
     }
 }
 

@@ -54,24 +54,27 @@ impl Lamp {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn sample(&self, from: Vector, u: Vec2) -> Option<LightSample> {
         let (end, pdf) = match self {
             Self::Area(AreaLamp { shape: LampShape::Patch(patch), two_sided, .. }) => {
-                (*two_sided || patch.faces(from)).then(|| patch.sample(from, u))?
+                if !two_sided && !patch.faces(from) {
+                    return None;
+                }
+                patch.sample(from, u)
             }
             Self::Area(AreaLamp { shape: LampShape::Quadric(quadric), .. }) => quadric.sample(from, u),
             Self::Point { position, .. } => (SurfacePoint::in_the_open(*position), 1.0),
         };
         let direction = (end.position - from).try_normalize()?;
-        let radiance = match self {
+        let guess = match self {
             Self::Area(lamp) => (lamp.two_sided || end.normal.dot(direction) < 0.0).then_some(lamp.radiance)?,
             Self::Point { intensity, spot, .. } => {
                 intensity * spot.map_or(1.0, |spot| falloff(&spot, -direction)) / end.position.distance_squared(from)
             }
         };
         let is_delta = matches!(self, Self::Point { .. });
-        Some(LightSample { direction, end: Some(end), radiance, pdf, is_delta, lamp: None })
+        Some(LightSample { direction, end: Some(end), guess, pdf, is_delta, lamp: None, environment: None })
     }
 }
 

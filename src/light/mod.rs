@@ -19,7 +19,7 @@ use self::distant::Distant;
 use self::environment::Environment;
 use self::tree::{Cluster, LampTree};
 use crate::description::Light;
-use crate::math::{Rgb, Vector, luminance};
+use crate::math::{BELOW_ONE, Rgb, Vector, luminance};
 use crate::sampling::table::Table;
 use crate::shape::SurfacePoint;
 
@@ -43,20 +43,51 @@ enum Group {
     Environment { index: usize, region: usize },
 }
 
+/// The random numbers of a light sample.
+#[derive(Clone, Copy, Debug)]
+pub struct LightNumbers {
+    pub choice: f64,
+    pub point: Vec2,
+    /// Whether what is left of `choice` takes the place of the point's first number.
+    is_shared: bool,
+}
+
+impl LightNumbers {
+    #[inline]
+    pub fn new(choice: f32, point: Vec2) -> Self {
+        // Twenty-four bits could not choose fairly among millions of triangles, so a hash adds more.
+        let digits = (point.x.to_bits() ^ point.y.to_bits().rotate_left(16)).wrapping_mul(0x9e37_79b1) >> 4;
+        Self { choice: f64::from(choice) + f64::from(digits) / (1u64 << 52) as f64, point, is_shared: false }
+    }
+
+    /// Chooses with the point's first number, and adds digits with `spare`. Each light then gets a strip of one
+    /// two-dimensional pattern, which is far more even than a slice of a three-dimensional one.
+    #[inline]
+    pub fn shared(point: Vec2, spare: f32) -> Self {
+        Self { choice: f64::from(point.x) + f64::from(spare) / f64::from(1 << 24), point, is_shared: true }
+    }
+
+    #[inline]
+    fn point(&self, rest: f64) -> Vec2 {
+        if self.is_shared { self.point.with_x((rest as f32).min(BELOW_ONE)) } else { self.point }
+    }
+}
+
 /// A direction towards a light.
 #[derive(Clone, Copy, Debug)]
 pub struct LightSample {
     pub direction: Vector,
     /// The point on the light, unless it is infinitely far away.
     pub end: Option<SurfacePoint>,
-    /// What arrives if nothing is in the way. For a delta light, irradiance.
-    pub radiance: Rgb,
+    /// [`Lights::radiance`] or, from an environment, a positive guess at it. For a delta light, irradiance.
+    pub guess: Rgb,
     /// For a delta light, the chance of choosing it.
     pub pdf: f32,
     /// Whether the light is a point or a single direction, which no other technique can find.
     pub is_delta: bool,
     /// The index of the lamp, if it is one.
     pub lamp: Option<u32>,
+    environment: Option<u32>,
 }
 
 impl Lights {
@@ -127,22 +158,33 @@ impl Lights {
         if let Group::Lamps(cluster) = self.groups[group] { Some(cluster.center.into()) } else { None }
     }
 
-    /// Picks a group with `choice` and returns it, with the direction that it draws by `u` if that carries light.
+    /// Picks a group and returns it, with the direction that it draws if that carries light.
     /// There must be a group.
-    #[inline]
-    pub fn sample(&self, groups: Table, from: Vector, choice: f64, u: Vec2) -> (usize, Option<LightSample>) {
-        let group = groups.choose(choice);
-        let sample = match self.groups[group.index] {
+    #[inline(always)]
+    pub fn sample(&self, groups: Table, from: Vector, numbers: LightNumbers) -> (usize, Option<LightSample>) {
+        let group = groups.choose(numbers.choice);
+        let mut rest = groups.rest(group, numbers.choice);
+        let sample = match &self.groups[group] {
             Group::Lamps(cluster) => {
-                let (lamp, probability) = self.tree.choose(cluster, from, group.rest);
-                let sample = self.lamps[lamp as usize].sample(from, u);
+                let (lamp, probability) = self.tree.choose(cluster, from, &mut rest);
+                let sample = self.lamps[lamp as usize].sample(from, numbers.point(rest));
                 sample.map(|sample| LightSample { pdf: sample.pdf * probability, lamp: Some(lamp), ..sample })
             }
-            Group::Distant(index) => Some(self.distant[index].sample(u)),
-            Group::Environment { index, region } => Some(self.environments[index].sample(region, group.rest, u)),
+            &Group::Distant(index) => Some(self.distant[index].sample(numbers.point(rest))),
+            &Group::Environment { index, region } => {
+                let sample = self.environments[index].sample(region, rest, numbers);
+                Some(LightSample { environment: Some(index as u32), ..sample })
+            }
         };
-        let sample = sample.map(|sample| LightSample { pdf: sample.pdf * group.probability, ..sample });
-        (group.index, sample.filter(|sample| sample.pdf > 0.0 && sample.pdf.is_finite()))
+        let sample = sample.map(|sample| LightSample { pdf: sample.pdf * groups.probability(group), ..sample });
+        (group, sample.filter(|sample| sample.pdf > 0.0 && sample.pdf.is_finite()))
+    }
+
+    /// What arrives from a sample if nothing is in the way. An environment map is only read now, as that is slow and
+    /// most of its samples end in shadow.
+    #[inline]
+    pub fn radiance(&self, sample: &LightSample) -> Rgb {
+        sample.environment.map_or(sample.guess, |index| self.environments[index as usize].radiance(sample.direction))
     }
 
     /// The density with which [`Self::sample`] finds a point of a lamp.
@@ -154,7 +196,7 @@ impl Lights {
         else {
             return 0.0;
         };
-        groups.probability(group) * self.tree.probability(*cluster, from, rank) * area.shape.pdf(from, point)
+        groups.probability(group) * self.tree.probability(cluster, from, rank) * area.shape.pdf(from, point)
     }
 
     /// Reports the radiance of each far light in a direction, and the density with which [`Self::sample`] finds it.
@@ -174,7 +216,7 @@ impl Lights {
 }
 
 impl LightSample {
-    fn far(direction: Vector, radiance: Rgb, pdf: f32) -> Self {
-        Self { direction, end: None, radiance, pdf, is_delta: false, lamp: None }
+    fn far(direction: Vector, guess: Rgb, pdf: f32) -> Self {
+        Self { direction, end: None, guess, pdf, is_delta: false, lamp: None, environment: None }
     }
 }

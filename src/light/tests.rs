@@ -31,7 +31,7 @@ fn p_value_of_choice(from: Vector, claimed_from: Vector) -> f64 {
     };
     let chances: Vec<f32> = lights.lamps().iter().zip(0..).map(chance).collect();
     let sample = |choice: f32, u: Vec2| {
-        let sample = lights.sample(lights.by_power(), from, choice.into(), u).1?;
+        let sample = lights.sample(lights.by_power(), from, LightNumbers::new(choice, u)).1?;
         let (lamp, pdf) = (sample.lamp?, lights.lamp_pdf(lights.by_power(), from, sample.lamp?, &sample.end?));
         assert!((pdf / sample.pdf - 1.0).abs() < 1e-4, "lamp {lamp} has two densities");
         Some((Vec2::new((lamp % 16) as f32, (lamp / 16) as f32) + 0.999 * u) / 16.0)
@@ -66,8 +66,9 @@ fn far_lights_follow_their_density() {
     let (map, discs) = (map(Mat3A::IDENTITY), [disc(Vector::Z, PI / 8.0), disc(Vector::NEG_Z, PI / 2.0)]);
     for far in [vec![map.clone()], discs.to_vec(), vec![sky, discs[0].clone(), map]] {
         let lights = &Lights::new(vec![], &far);
-        let sample =
-            |groups| move |choice: f32, u| Some(lights.sample(groups, Vector::ZERO, choice.into(), u).1?.direction);
+        let sample = |groups| {
+            move |choice: f32, u| Some(lights.sample(groups, Vector::ZERO, LightNumbers::new(choice, u)).1?.direction)
+        };
         let pdf = |groups| {
             move |direction| {
                 let mut sum = 0.0;
@@ -94,9 +95,9 @@ fn a_far_sample_is_found_again_by_its_direction() {
         let lights = Lights::new(vec![], &[far]);
         let is_lost = |&(choice, u): &(f32, Vec2)| {
             let (sample, mut found) =
-                (lights.sample(lights.by_power(), Vector::ZERO, choice.into(), u).1.unwrap(), false);
+                (lights.sample(lights.by_power(), Vector::ZERO, LightNumbers::new(choice, u)).1.unwrap(), false);
             lights.for_each_far(lights.by_power(), sample.direction, |radiance, pdf| {
-                found = (pdf / sample.pdf - 1.0).abs() < 1e-4 && radiance.abs_diff_eq(sample.radiance, 0.01);
+                found = (pdf / sample.pdf - 1.0).abs() < 1e-4 && radiance.abs_diff_eq(lights.radiance(&sample), 0.01);
             });
             !found
         };

@@ -80,8 +80,13 @@ impl LampTree {
     }
 
     /// Walks down to a lamp, taking the first half whenever `takes_first`, given its chance, says so.
-    #[inline]
-    fn descend(&self, mut cluster: Cluster, from: Vector, mut takes_first: impl FnMut(u32, f32) -> bool) -> (u32, f32) {
+    #[inline(always)]
+    fn descend<'a>(
+        &'a self,
+        mut cluster: &'a Cluster,
+        from: Vector,
+        mut takes_first: impl FnMut(u32, f32) -> bool,
+    ) -> (u32, f32) {
         let mut probability = 1.0;
         while cluster.middle > 0 {
             let halves = &self.halves[cluster.middle as usize - 1];
@@ -90,23 +95,23 @@ impl LampTree {
             let chance = if share.is_nan() { 0.5 } else { share.clamp(1e-3, 1.0 - 1e-3) };
             let is_first = takes_first(cluster.middle, chance);
             probability *= if is_first { chance } else { 1.0 - chance };
-            cluster = halves[usize::from(!is_first)];
+            cluster = &halves[usize::from(!is_first)];
         }
         (self.order[cluster.end as usize - 1], probability)
     }
 
-    /// A lamp of the cluster, and its probability.
-    #[inline]
-    pub fn choose(&self, cluster: Cluster, from: Vector, mut u: f64) -> (u32, f32) {
+    /// A lamp of the cluster, and its probability. `u` is left ready for a further choice.
+    #[inline(always)]
+    pub fn choose(&self, cluster: &Cluster, from: Vector, u: &mut f64) -> (u32, f32) {
         self.descend(cluster, from, |_, chance| {
-            let (is_first, chance) = (u < chance.into(), f64::from(chance));
-            u = if is_first { u / chance } else { (u - chance) / (1.0 - chance) };
+            let (is_first, chance) = (*u < chance.into(), f64::from(chance));
+            *u = if is_first { *u / chance } else { (*u - chance) / (1.0 - chance) };
             is_first
         })
     }
 
     #[inline]
-    pub fn probability(&self, cluster: Cluster, from: Vector, rank: u32) -> f32 {
+    pub fn probability(&self, cluster: &Cluster, from: Vector, rank: u32) -> f32 {
         self.descend(cluster, from, |middle, _| rank < middle).1
     }
 }

@@ -8,17 +8,7 @@ mod hash;
 pub use bounds::Bounds;
 pub use color::{Rgb, linear_to_srgb, luminance, srgb_to_linear};
 pub use frame::Frame;
-pub use hash::{hash, unit_float};
-
-/// A constant that an environment variable overrides while it is being tuned.
-macro_rules! tune {
-    ($name:literal, $default:expr) => {{
-        static VALUE: std::sync::LazyLock<f32> =
-            std::sync::LazyLock::new(|| std::env::var($name).map_or($default, |text| text.parse().unwrap()));
-        *VALUE
-    }};
-}
-pub(crate) use tune;
+pub use hash::{hash, mix, unit_float};
 
 /// A point or direction in a vector register. Bulk data stores the smaller [`glam::Vec3`].
 pub type Vector = glam::Vec3A;
@@ -38,6 +28,17 @@ impl Ray {
     pub fn at(&self, t: f32) -> Vector {
         self.origin + t * self.direction
     }
+}
+
+/// Runs code that has been compiled a second time for processors with AVX2, which need fewer instructions for it. The
+/// closure must be marked `#[inline(always)]`, and computes the same bits either way.
+#[inline(always)]
+pub fn with_best_instructions<T>(code: impl FnOnce() -> T) -> T {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx2) = fearless_simd::Level::new().as_avx2() {
+        return fearless_simd::Simd::vectorize(avx2, code);
+    }
+    code()
 }
 
 /// The square root of a value that rounding may have pushed below zero.

@@ -13,7 +13,7 @@ use super::{Summary, check_writable};
 const LOCK: &str = ".lock";
 
 /// The files of a render.
-const FILES: [&str; 8] = [
+const FILES: [&str; 9] = [
     checkpoint::FILE_NAME,
     "render.exr",
     "summary.json",
@@ -22,6 +22,7 @@ const FILES: [&str; 8] = [
     "ess.png",
     "sheet.png",
     super::bias::MAP_FILE,
+    super::learned::SHEET_FILE,
 ];
 
 /// A render that took this many seconds is never overwritten unasked.

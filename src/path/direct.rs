@@ -4,8 +4,8 @@ use glam::Vec2;
 
 use super::vertex::Scatterer;
 use super::{BSDF, Contribution, LIGHT, LightOutcome, Path, Recorder, Technique, Vertex, Walk};
-use crate::light::LightSample;
-use crate::math::{Ray, Rgb, Vector, hash, luminance};
+use crate::light::{LightNumbers, LightSample};
+use crate::math::{Ray, Rgb, Vector, luminance};
 use crate::scene::Surface;
 
 /// A light sample whose shadow ray has not been traced.
@@ -13,13 +13,13 @@ struct Candidate {
     light: LightSample,
     densities: [f32; 2],
     weight: f32,
-    /// The BSDF times the radiance, over the pdf.
-    unweighted: Rgb,
+    /// The BSDF over the pdf.
+    factor: Rgb,
 }
 
 impl Candidate {
     fn brightness(&self) -> f32 {
-        self.weight * luminance(self.unweighted)
+        self.weight * luminance(self.factor * self.light.guess)
     }
 }
 
@@ -27,23 +27,30 @@ impl<R: Recorder> Walk<'_, R> {
     /// The weighted estimate from the vertex's `number`th light sample.
     #[inline(always)]
     pub(super) fn light_estimate(&mut self, vertex: &Vertex, number: u32, choice: f32, u: Vec2) -> Rgb {
-        let (group, mut candidate) = self.candidate(vertex, choice, u);
+        let (group, candidate) = self.candidate(vertex, choice, u);
         // In a medium the point may have been drawn for the group that `choice` picks, so no other will do.
         if self.tracer.strategy.candidates > 1 && vertex.surface.is_some() {
-            candidate = self.resample(vertex, number, candidate);
+            return self.resample(vertex, number, group, candidate);
         }
+        self.follow(vertex, group, candidate)
+    }
+
+    /// Traces a candidate's shadow ray.
+    #[inline(always)]
+    fn follow(&mut self, vertex: &Vertex, group: usize, candidate: Option<Candidate>) -> Rgb {
         let work = self.tracer.strategy.candidates + 2 * u32::from(candidate.is_some());
         let mut outcome =
             LightOutcome { group, estimate: Rgb::ZERO, unshadowed: Rgb::ZERO, traced_ray: candidate.is_some(), work };
         self.work += work;
-        if let Some(Candidate { light, densities, weight, unweighted }) = candidate {
+        if let Some(Candidate { light, densities, weight, factor }) = candidate {
             self.rays += 1;
-            outcome.unshadowed = weight * unweighted;
-            let medium = vertex.medium_towards(light.direction);
-            let unweighted = unweighted * self.tracer.scene.transmittance(&vertex.point, &light, medium);
-            if unweighted != Rgb::ZERO {
+            outcome.unshadowed = weight * factor * light.guess;
+            let scene = self.tracer.scene;
+            let transmittance = scene.transmittance(&vertex.point, &light, vertex.medium_towards(light.direction));
+            if transmittance != Rgb::ZERO {
+                let unweighted = factor * transmittance * scene.lights.radiance(&light);
                 outcome.estimate = weight * unweighted;
-                self.recorder.contribution(&Contribution {
+                self.gather(Contribution {
                     technique: Technique::Light,
                     branch: vertex.path.branch,
                     depth: vertex.path.depth + 1,
@@ -63,23 +70,32 @@ impl<R: Recorder> Walk<'_, R> {
     /// Draws a light, and returns its group and, if it could add anything, the sample.
     #[inline(always)]
     fn candidate(&self, vertex: &Vertex, choice: f32, u: Vec2) -> (usize, Option<Candidate>) {
-        let (group, light) =
-            self.tracer.scene.sample_light(vertex.light_groups, vertex.point.position, refine(choice, u), u);
+        let numbers =
+            if vertex.learning.is_some() { LightNumbers::shared(u, choice) } else { LightNumbers::new(choice, u) };
+        let (group, light) = self.tracer.scene.sample_light(vertex.light_groups, vertex.point.position, numbers);
         let Some(light) = light else { return (group, None) };
         let scattering = vertex.eval(light.direction);
         let densities = if light.is_delta { [f32::INFINITY, 0.0] } else { vertex.densities(light.pdf, scattering.pdf) };
         let weight = self.tracer.strategy.heuristic().weight(LIGHT, &densities);
-        let mut unweighted = scattering.value * light.radiance / light.pdf;
+        let mut factor = scattering.value / light.pdf;
         if let Scatterer::Medium(_, stretch) = vertex.scatterer {
-            unweighted *= stretch.weight(group);
+            factor *= stretch.weight(group);
         }
-        (group, (weight * unweighted != Rgb::ZERO).then_some(Candidate { light, densities, weight, unweighted }))
+        (
+            group,
+            (weight * (factor * light.guess).element_sum() > 0.0).then_some(Candidate {
+                light,
+                densities,
+                weight,
+                factor,
+            }),
+        )
     }
 
     /// Resampled importance sampling (Talbot, Cline and Egbert 2005): draws more candidates, keeps one with a chance in
     /// proportion to its brightness, and scales it to their mean brightness. MIS weights keep the candidates' own pdf.
     #[inline(never)]
-    fn resample(&self, vertex: &Vertex, number: u32, first: Option<Candidate>) -> Option<Candidate> {
+    fn resample(&mut self, vertex: &Vertex, number: u32, group: usize, first: Option<Candidate>) -> Rgb {
         let count = self.tracer.strategy.candidates;
         let (mut total, mut kept) = (first.as_ref().map_or(0.0, Candidate::brightness), first);
         for i in 1..count {
@@ -90,8 +106,9 @@ impl<R: Recorder> Walk<'_, R> {
                 kept = Some(candidate);
             }
         }
-        let kept = kept.filter(|kept| kept.brightness() > 0.0)?;
-        Some(Candidate { unweighted: kept.unweighted * (total / count as f32 / kept.brightness()), ..kept })
+        let scaled =
+            |kept: Candidate| Candidate { factor: kept.factor * (total / count as f32 / kept.brightness()), ..kept };
+        self.follow(vertex, group, kept.filter(|kept| kept.brightness() > 0.0).map(scaled))
     }
 
     /// The weighted emission of the surface that a ray has found.
@@ -114,6 +131,14 @@ impl<R: Recorder> Walk<'_, R> {
         sum
     }
 
+    #[inline(always)]
+    fn gather(&mut self, contribution: Contribution) {
+        if contribution.unweighted != Rgb::ZERO {
+            self.gathered += contribution.value();
+            self.recorder.contribution(&contribution);
+        }
+    }
+
     /// Weighs radiance that a ray has found and that a light sample could have found with density `light_pdf`.
     #[inline]
     fn found(
@@ -131,21 +156,19 @@ impl<R: Recorder> Walk<'_, R> {
         };
         let weight = self.tracer.strategy.heuristic().weight(BSDF, &densities);
         let unweighted = path.throughput * radiance * scale;
-        if unweighted != Rgb::ZERO {
-            let technique = if path.origin.is_some() { Technique::Bsdf } else { Technique::Camera };
-            let (branch, depth, direction) = (path.branch, path.depth, ray.direction);
-            self.recorder.contribution(&Contribution {
-                technique,
-                branch,
-                depth,
-                direction,
-                position,
-                lamp,
-                densities,
-                weight,
-                unweighted,
-            });
-        }
+        let technique = if path.origin.is_some() { Technique::Bsdf } else { Technique::Camera };
+        let (branch, depth, direction) = (path.branch, path.depth, ray.direction);
+        self.gather(Contribution {
+            technique,
+            branch,
+            depth,
+            direction,
+            position,
+            lamp,
+            densities,
+            weight,
+            unweighted,
+        });
         weight * scale * radiance
     }
 }
@@ -158,11 +181,4 @@ impl Vertex<'_> {
         let light = self.plan.mis_counts[LIGHT] * light_pdf;
         [if light.is_finite() { light } else { 0.0 }, self.plan.mis_counts[BSDF] * direction_pdf]
     }
-}
-
-/// Adds digits to a number with 24 bits, which could not choose fairly among millions of triangles.
-#[inline]
-pub(super) fn refine(choice: f32, u: Vec2) -> f64 {
-    let digits = hash(u.x.to_bits().into(), u.y.to_bits().into()) >> 36;
-    f64::from(choice) + digits as i64 as f64 / (1u64 << 52) as f64
 }

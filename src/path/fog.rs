@@ -5,11 +5,10 @@
 
 use glam::Vec2;
 
-use super::direct::refine;
 use super::vertex::Scatterer;
 use super::{Fog, Path, Recorder, Walk};
 use crate::description::Medium;
-use crate::light::Lights;
+use crate::light::{LightNumbers, Lights};
 use crate::math::{Ray, Rgb};
 use crate::medium::{Equiangular, FreeFlight, Phase};
 use crate::sampling::{BLOCK_SIZE, Block};
@@ -81,7 +80,7 @@ impl<R: Recorder> Walk<'_, R> {
                 let (weight, path, point, scatterer) = enter(medium, &stretch, flight.pdf(distance), path);
                 let numbers = self.block(&path, 0);
                 return radiance
-                    + weight * self.scattered(&self.vertex(point, None, scatterer, &path, &numbers), &numbers);
+                    + weight * self.scattered(&self.vertex(point, None, scatterer, &path, &numbers), numbers);
             }
             weight /= flight.survival(length);
         }
@@ -95,7 +94,7 @@ impl<R: Recorder> Walk<'_, R> {
     fn equiangular_estimate(&mut self, medium: &Medium, stretch: Stretch, path: &Path, numbers: &Block) -> Rgb {
         let [.., along, choice, u, v] = *numbers;
         let on_light = Vec2::new(u, v);
-        let group = self.tracer.light_groups.choose(refine(choice, on_light)).index;
+        let group = self.tracer.light_groups.choose(LightNumbers::new(choice, on_light).choice);
         let Some(equiangular) = stretch.about(group) else { return Rgb::ZERO };
         let stretch = Stretch { technique: BY_ANGLE, distance: equiangular.sample(along), ..stretch };
         let path = Path { branch: path.branch.child(path.depth, EQUIANGULAR_BRANCH), ..*path };
@@ -115,7 +114,7 @@ impl<R: Recorder> Walk<'_, R> {
         let medium = surface.medium_towards(ray.direction, path.medium);
         // The stretch that follows needs fresh numbers if the last one has used this depth's.
         let branch = path.branch.child(path.depth, if path.medium.is_some() { BOUNDARY_BRANCH } else { 0 });
-        self.incident(&surface.point.ray(ray.direction), &Path { medium, branch, ..*path })
+        self.incident(&surface.point.ray(ray.direction), &Path { medium, branch, ..*path }).0
     }
 }
 

@@ -2,14 +2,29 @@
 
 use super::plan::DEEP;
 use super::vertex::Proposal;
-use super::{BSDF, LIGHT, Vertex, Walk};
+use super::{BSDF, LIGHT, Plan, Vertex, Walk};
 use crate::bsdf::Bsdf;
 use crate::learn::SurfaceKind;
-use crate::math::Rgb;
-use crate::math::tune;
+use crate::math::{Rgb, Vector};
+
+/// Below this [`Bsdf::broadness`] a surface counts as glossy.
+const GLOSSY: f32 = 0.3;
+
+/// The samples that the more deserving technique takes at the first vertex, which share the cost of the camera ray.
+const FIRST_SAMPLES: f32 = 3.0;
+
+/// The range of a technique's expected samples at one vertex.
+const FEWEST: f32 = 0.03;
+const MOST: f32 = 12.0;
+
+/// What has seemed dark may hide a rare path, so roulette never raises a technique's throughput above this.
+const HEAVIEST: [f32; 2] = [2.0, 1.0];
+
+/// From this expected number on it is rounded to a whole one, as rounding at random would add noise of its own.
+const WHOLE_FROM: f32 = 0.7;
 
 /// Once a sample has cost this much, it is split no further.
-const SPLITTING_WORK: u32 = 1500;
+const SPLITTING_WORK: u32 = 1000;
 
 /// Where a vertex's samples belong in what is learned.
 #[derive(Clone, Copy, Debug)]
@@ -21,20 +36,22 @@ pub struct Learning {
     pub worth: f32,
     /// What the cell's chance of guiding is multiplied by.
     pub guidable: f32,
+    /// What the light samples and the direction samples are expected to bring.
+    pub means: [Rgb; 2],
 }
 
 impl<'a, R> Walk<'a, R> {
     #[inline(always)]
-    pub(super) fn inform<'v>(&mut self, vertex: &mut Vertex<'v>, bsdf: &Bsdf)
+    pub(super) fn inform<'v>(&mut self, vertex: &mut Vertex<'v>, bsdf: &Bsdf, heading: Vector)
     where
         'a: 'v,
     {
         let Some(learned) = self.tracer.learned else { return };
         let (path, position, methods) = (vertex.path, vertex.point.position, self.tracer.strategy.methods);
-        let is_glossy = bsdf.broadness() < tune!("GLOSSY", 0.3);
+        let is_glossy = bsdf.broadness() < GLOSSY;
         let kind =
             SurfaceKind { is_glossy, is_first: path.depth == 1, is_last: path.depth + 1 == self.tracer.max_depth };
-        let (index, cell) = learned.cache.find(position, bsdf.normal(), kind);
+        let (index, cell) = learned.cache.find(position, bsdf.normal(), heading, kind);
 
         let guidable = if is_glossy { 1.0 - bsdf.delta_probability() } else { bsdf.broadness() };
         if methods.guiding && cell.guide_chance * guidable > 0.0 {
@@ -45,32 +62,30 @@ impl<'a, R> Walk<'a, R> {
         }
 
         let importance = path.throughput * self.scale;
-        let mut worth = (importance * bsdf.albedo()).length();
-        vertex.learning = Some(Learning { cell: index, hue: importance / worth.max(1e-18), worth, guidable });
-        if path.depth == 1 && tune!("LOCAL", 1.0) > 0.0 {
-            self.price = cell.price(super::RAY_WORK as f32) / worth.max(1e-18) * tune!("PRICE", 1.0);
+        let worth = (importance * bsdf.albedo()).length();
+        let means = [LIGHT, BSDF].map(|technique| cell.mean(technique) * bsdf.albedo());
+        vertex.learning = Some(Learning { cell: index, hue: importance / worth.max(1e-18), worth, guidable, means });
+        if path.depth == 1 {
+            self.price = cell.price / worth.max(1e-18) * FIRST_SAMPLES;
         }
-        worth *= self.price;
         if methods.splitting && self.price > 0.0 && path.depth < DEEP {
             let throughput = (path.throughput * bsdf.albedo()).max_element() * path.eta_squared;
-            let fewest = (throughput / self.tracer.heaviest).clamp(tune!("FEWEST", 0.03), 1.0);
-            // At the first vertex more camera samples do the same job, and stay stratified.
-            let most = if self.work > SPLITTING_WORK {
-                1.0
-            } else if path.depth == 1 {
-                tune!("FIRST", 1.0)
-            } else {
-                tune!("MOST", 8.0)
-            };
-            let learned_counts = cell.counts(worth);
-            for technique in [LIGHT, BSDF] {
-                if let Some(count) = learned_counts[technique].filter(|_| vertex.plan.counts[technique] > 0.0) {
-                    vertex.plan.counts[technique] = count.max(fewest).min(most);
-                }
-            }
-            if tune!("MISC", 1.0) > 0.0 {
-                vertex.plan.mis_counts = vertex.plan.counts;
+            // A cell cannot tell which of its pixels hold a highlight.
+            let throughput = if kind.is_first && is_glossy { f32::INFINITY } else { throughput };
+            self.adopt(&mut vertex.plan, cell.counts(worth * self.price), throughput);
+        }
+    }
+
+    /// Takes over the learned counts, within safe limits.
+    #[inline(always)]
+    fn adopt(&self, plan: &mut Plan, counts: [Option<f32>; 2], throughput: f32) {
+        let most = if self.work > SPLITTING_WORK { 1.0 } else { MOST };
+        for technique in [LIGHT, BSDF] {
+            if let Some(count) = counts[technique].filter(|_| plan.counts[technique] > 0.0) {
+                let count = count.max((throughput / HEAVIEST[technique]).clamp(FEWEST, 1.0)).min(most);
+                plan.counts[technique] = if count > WHOLE_FROM { (count + 0.5) as i32 as f32 } else { count };
             }
         }
+        plan.mis_counts = plan.counts;
     }
 }

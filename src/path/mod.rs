@@ -9,6 +9,7 @@ mod fog;
 mod informed;
 mod plan;
 mod recorder;
+mod roulette;
 mod strategy;
 mod vertex;
 
@@ -20,10 +21,11 @@ pub use strategy::{BSDF, Estimator, Fog, LIGHT, Methods, Strategy};
 pub use vertex::{DirectionSample, Plan, Proposal, Vertex};
 
 use self::vertex::Scatterer;
+use crate::bsdf::Bsdf;
 use crate::camera::Camera;
 use crate::description::Film;
 use crate::learn::Learned;
-use crate::math::{Ray, Rgb};
+use crate::math::{Ray, Rgb, with_best_instructions};
 use crate::sampling::table::Table;
 use crate::sampling::{BLOCK_SIZE, Block, Branch, Numbers};
 use crate::scene::{Scene, Surface};
@@ -31,6 +33,7 @@ use crate::scene::{Scene, Surface};
 /// No path has more segments. Roulette ends all but one in 10^7 of even the brightest paths before this.
 pub const DEPTH_LIMIT: u32 = 2048;
 
+/// See [`Sample::work`].
 pub const RAY_WORK: u32 = 5;
 
 /// Traces the samples of any pixel.
@@ -46,8 +49,6 @@ pub struct Tracer<'a> {
     light_groups: Table<'a>,
     /// What `auto` has learned, for pixels within the window that it was learned for.
     pub learned: Option<&'a Learned>,
-    /// Learned roulette lets no path's throughput grow above this.
-    heaviest: f32,
 }
 
 /// A path as it travels along a ray.
@@ -76,7 +77,6 @@ impl<'a> Tracer<'a> {
             strategy,
             max_depth: max_depth.unwrap_or(DEPTH_LIMIT).min(DEPTH_LIMIT),
             learned: None,
-            heaviest: crate::math::tune!("HEAVY", 16.0),
             samples_lights: scene.lights.group_count() > 0 && (!prefers_bsdf || scene.lights.has_delta()),
             light_groups: if strategy.estimator == Estimator::Auto {
                 scene.lights.compensated()
@@ -86,11 +86,6 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    /// The same tracer, but slower to give up on paths that have seemed worthless.
-    pub fn exploring(self) -> Self {
-        Self { heaviest: crate::math::tune!("HEAVYP", 4.0), ..self }
-    }
-
     /// One sample of a pixel: a pure function of the numbers.
     pub fn trace(&self, pixel: [u32; 2], numbers: Numbers, recorder: &mut impl Recorder) -> Sample {
         let [x, y, u, v, ..] = numbers.block(Branch::TRUNK, 0);
@@ -98,9 +93,10 @@ impl<'a> Tracer<'a> {
         let (branch, medium) = (Branch::TRUNK, self.scene.camera.medium);
         let path =
             Path { depth: 1, branch, throughput: Rgb::ONE, origin: None, pdf: f32::INFINITY, medium, eta_squared: 1.0 };
-        let (scale, price) = self.learned.map_or((Rgb::ONE, 0.0), |learned| learned.picture.worth(pixel));
-        let mut walk = Walk { tracer: self, numbers, recorder, scale, price, rays: 0, work: 0 };
-        let radiance = if self.max_depth > 0 { walk.incident(&ray, &path) } else { Rgb::ZERO };
+        let scale = self.learned.map_or(Rgb::ONE, |learned| learned.picture.scale(pixel));
+        let mut walk =
+            Walk { tracer: self, numbers, recorder, scale, price: 0.0, gathered: Rgb::ZERO, rays: 0, work: 0 };
+        let radiance = if self.max_depth > 0 { walk.incident(&ray, &path).0 } else { Rgb::ZERO };
         Sample { radiance, rays: walk.rays, work: walk.work }
     }
 
@@ -109,6 +105,7 @@ impl<'a> Tracer<'a> {
     /// The camera has the first eight: two for the place in the pixel, two for the lens, and four unused. A vertex has
     /// eight: two for the point on the light, the choice of light, the number of light samples, two for the
     /// direction, the choice of lobe, and the number of directions. With media, eight for the distance follow them.
+    /// Where `auto` has learned, the first number of each half also makes its choices.
     pub fn first_number(&self, depth: u32) -> usize {
         BLOCK_SIZE * (1 + (depth as usize - 1) * if self.scene.media.is_empty() { 1 } else { 2 })
     }
@@ -128,22 +125,31 @@ struct Walk<'a, R> {
     tracer: &'a Tracer<'a>,
     numbers: Numbers<'a>,
     recorder: &'a mut R,
-    /// Of a unit of radiance in this pixel.
+    /// Turns radiance into an error relative to this pixel.
     scale: Rgb,
+    /// `√(work / variance)` of the pixel's samples, as the first vertex's cell knows it, or 0 if it does not.
     price: f32,
+    /// The sample's value so far.
+    gathered: Rgb,
     rays: u32,
     work: u32,
 }
 
 impl<R: Recorder> Walk<'_, R> {
-    /// The radiance that arrives along a ray.
-    fn incident(&mut self, ray: &Ray, path: &Path) -> Rgb {
-        (self.rays, self.work) = (self.rays + 1, self.work + RAY_WORK);
-        let surface = self.tracer.scene.intersect(ray);
-        match path.medium {
-            Some(medium) => self.through_medium(medium, surface.as_ref(), ray, path),
-            None => self.outgoing(surface.as_ref(), ray, path),
-        }
+    /// The radiance that arrives along a ray, and the distance to the surface behind it.
+    fn incident(&mut self, ray: &Ray, path: &Path) -> (Rgb, f32) {
+        with_best_instructions(
+            #[inline(always)]
+            || {
+                (self.rays, self.work) = (self.rays + 1, self.work + RAY_WORK);
+                let surface = self.tracer.scene.intersect(ray);
+                let radiance = match path.medium {
+                    Some(medium) => self.through_medium(medium, surface.as_ref(), ray, path),
+                    None => self.outgoing(surface.as_ref(), ray, path),
+                };
+                (radiance, surface.map_or(f32::INFINITY, |surface| surface.distance))
+            },
+        )
     }
 
     /// The rendering equation: what the end of a ray emits, plus what it scatters.
@@ -158,7 +164,8 @@ impl<R: Recorder> Walk<'_, R> {
             return emitted;
         }
         let numbers = self.block(path, 0);
-        let bsdf = surface.part.material.bsdf(&surface.shading, -ray.direction);
+        let mut bsdf = Bsdf::black();
+        surface.part.material.shade(&surface.shading, -ray.direction, &mut bsdf);
         if bsdf.albedo() == Rgb::ZERO {
             return emitted;
         }
@@ -166,23 +173,25 @@ impl<R: Recorder> Walk<'_, R> {
         if !bsdf.transmits() {
             vertex.lit_side = surface.point.normal * -surface.point.normal.dot(ray.direction);
         }
-        self.inform(&mut vertex, &bsdf);
-        emitted + self.scattered(&vertex, &numbers)
+        self.inform(&mut vertex, &bsdf, ray.direction);
+        emitted + self.scattered(&vertex, numbers)
     }
 
     /// The sum of both techniques' estimates, each over its expected number of samples.
     #[inline(always)]
-    fn scattered(&mut self, vertex: &Vertex, numbers: &Block) -> Rgb {
+    fn scattered(&mut self, vertex: &Vertex, mut numbers: Block) -> Rgb {
         self.recorder.vertex(vertex);
         let [lights, directions] = vertex.plan.counts;
-        let mut radiance = Rgb::ZERO;
-        for i in 0..round_at_random(lights, numbers[3]) {
-            let [u, v, choice, ..] = if i == 0 { *numbers } else { self.block(vertex.path, i) };
-            radiance += self.light_estimate(vertex, i, choice, Vec2::new(u, v)) / lights;
+        let (count, mut radiance) = self.roulette(vertex, LIGHT, &mut numbers);
+        for i in 0..count {
+            let [u, v, choice, ..] = if i == 0 { numbers } else { self.block(vertex.path, i) };
+            radiance += self.light_estimate(vertex, i, choice, vertex.stratum(i, count, u, v)) / lights;
         }
-        for i in 0..round_at_random(directions, numbers[7]) {
-            let [.., u, v, choice, _] = if i == 0 { *numbers } else { self.block(vertex.path, i) };
-            radiance += self.direction_estimate(vertex, i, choice, Vec2::new(u, v)) / directions;
+        let (count, correction) = self.roulette(vertex, BSDF, &mut numbers);
+        radiance += correction;
+        for i in 0..count {
+            let [.., u, v, choice, _] = if i == 0 { numbers } else { self.block(vertex.path, i) };
+            radiance += self.direction_estimate(vertex, i, choice, vertex.stratum(i, count, u, v)) / directions;
         }
         radiance
     }
@@ -192,7 +201,7 @@ impl<R: Recorder> Walk<'_, R> {
     fn direction_estimate(&mut self, vertex: &Vertex, number: u32, choice: f32, u: Vec2) -> Rgb {
         let (path, work_before) = (vertex.path, self.work);
         let sample = vertex.sample(choice, u);
-        let estimate = sample.map_or(Rgb::ZERO, |sample| {
+        let (estimate, distance) = sample.map_or((Rgb::ZERO, 0.0), |sample| {
             let next = Path {
                 depth: path.depth + 1,
                 branch: path.branch.child(path.depth, number),
@@ -202,26 +211,22 @@ impl<R: Recorder> Walk<'_, R> {
                 medium: vertex.medium_towards(sample.direction),
                 eta_squared: path.eta_squared * sample.eta * sample.eta,
             };
-            sample.weight * self.incident(&vertex.point.ray(sample.direction), &next)
+            let (radiance, distance) = self.incident(&vertex.point.ray(sample.direction), &next);
+            (sample.weight * radiance, distance)
         });
-        self.recorder
-            .direction_sample(vertex, &DirectionOutcome { sample, estimate, work: self.work - work_before + 1 });
+        self.recorder.direction_sample(
+            vertex,
+            &DirectionOutcome { sample, estimate, distance, work: self.work - work_before + 1 },
+        );
         estimate
     }
 
     /// The numbers for the `number`th samples at the end of a path.
-    #[inline]
+    #[inline(always)]
     fn block(&self, path: &Path, number: u32) -> Block {
         let position = self.tracer.first_number(path.depth) / BLOCK_SIZE;
         self.numbers.block(path.branch.child(path.depth, number), position as u32)
     }
-}
-
-/// One of the two whole numbers next to `expected`, with that mean.
-#[inline]
-fn round_at_random(expected: f32, u: f32) -> u32 {
-    let whole = expected as i32;
-    (whole + i32::from(u < expected - whole as f32)) as u32
 }
 
 #[cfg(test)]

@@ -12,6 +12,9 @@ pub trait Recorder {
     /// Light that a technique has found, even if its weight is 0.
     fn contribution(&mut self, _contribution: &Contribution) {}
 
+    /// What `auto` adds to the sample to cancel the noise of a technique's roulette. Its mean is zero.
+    fn correction(&mut self, _technique: usize, _value: Rgb) {}
+
     /// The outcome of a light sample, whatever it found.
     fn light_sample(&mut self, _vertex: &Vertex, _outcome: &LightOutcome) {}
 
@@ -73,6 +76,8 @@ pub struct DirectionOutcome {
     pub sample: Option<super::DirectionSample>,
     /// The estimate of the radiance that the vertex scatters, with direct light weighted.
     pub estimate: Rgb,
+    /// How far its ray went to the next surface.
+    pub distance: f32,
     /// What it took in all, as in [`super::Sample::work`].
     pub work: u32,
 }

@@ -105,6 +105,14 @@ impl Vertex<'_> {
         }
     }
 
+    /// The point for the `number`th of `count` samples. Under `auto` each has a strip of the square to itself; the
+    /// textbook estimators keep theirs independent.
+    #[inline]
+    pub(super) fn stratum(&self, number: u32, count: u32, u: f32, v: f32) -> Vec2 {
+        let is_split = count > 1 && self.learning.is_some();
+        Vec2::new(if is_split { ((number as f32 + u) / count as f32).min(BELOW_ONE) } else { u }, v)
+    }
+
     /// The chance that a direction is drawn from the learned guide.
     #[inline]
     pub fn guide_chance(&self) -> f32 {
@@ -130,7 +138,7 @@ impl Vertex<'_> {
 
 impl Proposal<'_> {
     /// The density of drawing `wi`, which the BSDF itself draws with `bsdf_pdf`.
-    #[inline]
+    #[inline(always)]
     pub fn pdf(&self, bsdf: &Bsdf, wi: Vector, bsdf_pdf: f32) -> f32 {
         let hemisphere = |pdf: fn(f32) -> f32| {
             let cos = bsdf.normal().dot(wi);
@@ -148,7 +156,8 @@ impl Proposal<'_> {
     #[inline(always)]
     fn sample(&self, bsdf: &Bsdf, choice: f32, u: Vec2) -> Option<DirectionSample> {
         let direction = match *self {
-            Self::Guided(guide, chance) if choice < chance => guide.sample(choice / chance, u),
+            // The direction's own first number decides, so that each side gets a strip of its pattern.
+            Self::Guided(guide, chance) if u.x < chance => guide.sample(u.with_x(u.x / chance)),
             Self::Uniform | Self::Cosine if choice >= bsdf.delta_probability() => {
                 let local = if matches!(self, Self::Uniform) {
                     warp::spherical_cap(u, 1.0)
@@ -168,7 +177,7 @@ impl Proposal<'_> {
     #[inline(always)]
     fn sample_bsdf(&self, bsdf: &Bsdf, choice: f32, u: Vec2) -> Option<DirectionSample> {
         let chance = if let Self::Guided(_, chance) = *self { chance } else { 0.0 };
-        let choice = if chance > 0.0 { ((choice - chance) / (1.0 - chance)).min(BELOW_ONE) } else { choice };
+        let u = if chance > 0.0 { u.with_x(((u.x - chance) / (1.0 - chance)).min(BELOW_ONE)) } else { u };
         let BsdfSample { wi, mut weight, pdf: bsdf_pdf, eta } = bsdf.sample(choice, u)?;
         let mut pdf = bsdf_pdf;
         if chance > 0.0 && pdf.is_finite() {

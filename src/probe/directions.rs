@@ -5,6 +5,7 @@ use std::f32::consts::TAU;
 use glam::Vec2;
 
 use super::Subject;
+use crate::light::LightNumbers;
 use crate::math::{Frame, Vector, hash, luminance};
 use crate::path::{BSDF, Contribution, DirectionOutcome, Recorder, Technique, Vertex};
 use crate::sampling::Numbers;
@@ -114,7 +115,8 @@ impl Recorder for Proposals<'_> {
         for _ in 0..Self::COUNT {
             let [choice, u, v] = [(); 3].map(|()| crate::math::unit_float(self.random.seed() as u32));
             let u = Vec2::new(u, v);
-            let light = || self.scene.sample_light(vertex.light_groups, vertex.point.position, choice.into(), u).1;
+            let light =
+                || self.scene.sample_light(vertex.light_groups, vertex.point.position, LightNumbers::new(choice, u)).1;
             let directions = [
                 bsdf.sample(choice, u).map(|sample| sample.wi),
                 (self.scene.lights.group_count() > 0).then(light).flatten().map(|sample| sample.direction),

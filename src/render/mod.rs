@@ -7,9 +7,11 @@ mod budget;
 mod pilot;
 mod schedule;
 
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -80,7 +82,7 @@ struct Progress {
 }
 
 /// Marks saved progress. Change it with anything that [`Progress`] holds or that decides what it holds.
-const PROGRESS_VERSION: u64 = 1;
+const PROGRESS_VERSION: u64 = 2;
 
 impl<'a> Render<'a> {
     pub fn new(scene: &'a Scene, settings: Settings) -> Self {
@@ -137,13 +139,25 @@ impl<'a> Render<'a> {
 
     /// Renders until the budget is spent. It may be called again with a larger one. Returns whether the number of
     /// samples was reached.
+    ///
+    /// Within a rayon pool it uses that, whose threads need [`STACK_SIZE`]; otherwise it uses one of its own.
     pub fn run(&mut self, budget: &Budget) -> bool {
+        static POOL: LazyLock<Option<ThreadPool>> =
+            LazyLock::new(|| ThreadPoolBuilder::new().stack_size(STACK_SIZE).build().ok());
+        if rayon::current_thread_index().is_none()
+            && let Some(pool) = &*POOL
+        {
+            return pool.install(|| self.run(budget));
+        }
         let limit = budget.samples.unwrap_or(MAX_SAMPLES).min(MAX_SAMPLES);
         let area = self.film.window.area() as u64;
         while let Some(allowance @ 1..) = (u64::from(limit) * area).checked_sub(self.film.sample_count()) {
-            let paths = Pilot::paths_for(u64::from(schedule::samples_trained_for(self.progress.pass)) * area);
-            let is_trained =
-                self.progress.pilot.as_mut().is_none_or(|pilot| pilot.train(paths, self.scene, &self.settings, budget));
+            let samples = u64::from(schedule::samples_trained_for(self.progress.pass)) * area;
+            let is_trained = self
+                .progress
+                .pilot
+                .as_mut()
+                .is_none_or(|pilot| pilot.train(samples, self.scene, &self.settings, budget));
             if !(is_trained && self.run_pass(limit, allowance, budget)) {
                 break;
             }

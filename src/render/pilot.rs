@@ -9,8 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::schedule::scattered_order;
 use super::{Budget, Settings};
 use crate::film::Window;
-use crate::learn::{Cache, DirectionRecord, Learned, LightRecord, Picture, Record, Sampled};
-use crate::math::tune;
+use crate::learn::{Cache, DirectionRecord, LARGEST_ERROR, Learned, LightRecord, Picture, Record, Sampled};
 use crate::math::{Rgb, hash};
 use crate::path::{DirectionOutcome, LightOutcome, Recorder, Tracer, Vertex};
 use crate::sampling::Numbers;
@@ -18,14 +17,20 @@ use crate::scene::Scene;
 
 /// The paths between two updates of the state: half as many as so far, within these bounds.
 const SMALLEST_BATCH: u64 = 1 << 11;
-const LARGEST_BATCH: u64 = 1 << 17;
+const LARGEST_BATCH: u64 = 1 << 15;
+
+/// The [`Picture::difficulty`] of a typical interior.
+const HARD: f64 = 50.0;
+
+/// After this many paths, more training brings little.
+const WELL_TRAINED: f32 = 1e5;
 
 /// Paths through one pixel that are traced together, to measure its variance.
 const PATHS_PER_VISIT: u64 = 2;
 
 /// The visits that one thread takes at a time, and the most records that it keeps of them.
 const VISITS_PER_JOB: u64 = 128;
-const RECORDS_PER_JOB: usize = 4096;
+const RECORDS_PER_JOB: usize = 8192;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pilot {
@@ -44,25 +49,28 @@ impl Pilot {
         Self { learned: Learned { cache, picture }, paths: 0, planned_at: 0, work: 0 }
     }
 
-    /// The pilot paths that an image with this many samples in all deserves: a share that shrinks as it grows.
-    pub fn paths_for(samples: u64) -> u64 {
+    /// The pilot paths that an image with this many samples in all deserves: a share that shrinks as it grows, and
+    /// that is smaller for an easy scene. For six million samples of a hard one it is an eighth.
+    fn paths_for(&self, samples: u64) -> u64 {
         let samples = samples as f64;
-        let deserved = f64::from(tune!("PILOT", 1.5)) * 1e6 * (samples / 6e6).powf(tune!("PILOTEXP", 0.6).into());
-        deserved.min(f64::from(tune!("PILOTMAX", 0.75)) * samples) as u64
+        let need = (f64::from(self.learned.picture.difficulty()) / HARD).cbrt().clamp(0.5, 1.0);
+        (need * 0.75e6 * (samples / 6e6).powf(0.6)).min(0.5 * samples) as u64
     }
 
     /// The weight of the image's samples that are drawn with the present state. Those of a poorly trained one count
     /// for less.
     pub fn sample_weight(&self) -> f32 {
-        ((self.paths as f32 + 8e3) / (tune!("RAMP", 1.0) * 1e6)).powf(tune!("RAMPEXP", 0.5)).min(1.0)
+        (self.paths as f32 / WELL_TRAINED).sqrt().clamp(0.25, 1.0)
     }
 
-    /// Trains until about `paths` have been traced in all, and says whether the budget allowed that.
-    pub fn train(&mut self, paths: u64, scene: &Scene, settings: &Settings, budget: &Budget) -> bool {
-        while self.paths + SMALLEST_BATCH <= paths {
+    /// Trains as much as an image with this many samples deserves, and says whether the budget allowed that.
+    pub fn train(&mut self, samples: u64, scene: &Scene, settings: &Settings, budget: &Budget) -> bool {
+        while let paths = self.paths_for(samples)
+            && self.paths + SMALLEST_BATCH <= paths
+        {
             let batch = (self.paths / 2).clamp(SMALLEST_BATCH, LARGEST_BATCH).min(paths - self.paths);
             let visits = self.paths / PATHS_PER_VISIT..(self.paths + batch) / PATHS_PER_VISIT;
-            let tracer = settings.tracer(scene, Some(&self.learned)).exploring();
+            let tracer = settings.tracer(scene, Some(&self.learned));
             let job = |job: u64| {
                 let first = visits.start + job * VISITS_PER_JOB;
                 (!budget.is_over()).then(|| explore(&tracer, settings, first..visits.end.min(first + VISITS_PER_JOB)))
@@ -83,7 +91,7 @@ impl Pilot {
                     .flatten()
                     .for_each(|visit| picture.add(visit.pixel, visit.radiances, visit.work as f32));
                 if plans {
-                    picture.plan(settings.strategy.methods.adaptive, tune!("KEEP", 0.7));
+                    picture.plan(settings.strategy.methods.adaptive);
                 }
             };
             rayon::join(|| cache.learn(&records, scene.lights.compensated()), plan);
@@ -102,7 +110,7 @@ struct Visit {
 /// Makes some visits, and returns the records of their paths with them.
 fn explore(tracer: &Tracer, settings: &Settings, visits: std::ops::Range<u64>) -> (Vec<Record>, Vec<Visit>) {
     let (window, seed) = (settings.window(), hash(settings.seed, u64::MAX));
-    let mut notebook = Notebook(Vec::with_capacity(RECORDS_PER_JOB));
+    let mut notebook = Notebook(Vec::with_capacity(RECORDS_PER_JOB / 4));
     let scattered = scattered_pixels(window);
     let visit = |number: u64| {
         let pixel = scattered(number);
@@ -126,14 +134,15 @@ fn scattered_pixels(window: Window) -> impl Fn(u64) -> [u32; 2] {
 
 /// Keeps squares of what is learned within single precision.
 fn tame(radiance: Rgb) -> Rgb {
-    if radiance.is_finite() { radiance.min(Rgb::splat(1e12)) } else { Rgb::ZERO }
+    if radiance.is_finite() { radiance.clamp(Rgb::splat(-1e12), Rgb::splat(1e12)) } else { Rgb::ZERO }
 }
 
+/// An estimate as a [`Record`] holds it.
 #[inline]
 fn value(vertex: &Vertex, estimate: Rgb) -> f32 {
-    vertex.learning.map_or(0.0, |learning| {
-        (tame(estimate) * learning.hue).length().min(1e12).min(tune!("CLAMP", 100.0) / learning.worth)
-    })
+    vertex
+        .learning
+        .map_or(0.0, |learning| (tame(estimate) * learning.hue).length().min(1e12).min(LARGEST_ERROR / learning.worth))
 }
 
 struct Notebook(Vec<Record>);
@@ -145,13 +154,11 @@ impl Notebook {
             && self.0.len() < RECORDS_PER_JOB
         {
             let value = value(vertex, estimate);
-            self.0.push(Record {
-                cell: learning.cell,
-                position: vertex.point.position.into(),
-                value,
-                work: work as f32,
-                sampled,
-            });
+            let albedo = vertex.bsdf().map_or(Rgb::ONE, |bsdf| bsdf.albedo().max(Rgb::splat(0.01)));
+            let color = tame(estimate) / albedo * (value / (tame(estimate) * learning.hue).length().max(1e-18));
+            let (cell, position, value) =
+                (learning.cell, vertex.point.position.into(), value.copysign(color.element_sum()));
+            self.0.push(Record { cell, position, value, color: color.into(), work: work as f32, sampled });
         }
     }
 }
@@ -172,6 +179,7 @@ impl Recorder for Notebook {
                 direction: sample.direction.into(),
                 pdf: sample.pdf,
                 bsdf_pdf: sample.bsdf_pdf,
+                distance: outcome.distance,
                 guidable,
             },
             false => {

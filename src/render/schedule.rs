@@ -3,11 +3,13 @@
 use rayon::prelude::*;
 
 use crate::film::Tile;
-use crate::math::tune;
 use crate::math::{hash, unit_float};
 
 /// Every pixel gets this many samples before any gets more.
-pub const EVEN_SAMPLES: u32 = 12;
+pub const EVEN_SAMPLES: u32 = 4;
+
+/// Enough for a variance. A pixel gets at least this many, or else half the mean.
+const FEWEST_SAMPLES: u32 = 16;
 
 /// The mean samples in a pixel after a pass: 1 to 16 one at a time, and from there eight passes to each doubling.
 pub fn samples_after(pass: u32) -> u32 {
@@ -20,19 +22,18 @@ pub fn samples_after(pass: u32) -> u32 {
 /// The samples per pixel that the learned state of a pass is trained for. It changes twice in each doubling, as each
 /// change disturbs the strata. The first pass is untrained, so that a picture appears at once.
 pub fn samples_trained_for(pass: u32) -> u32 {
-    let every = tune!("EVERY", 4.0) as u32;
     match pass {
         0 => 0,
-        1..8 => (pass + 1).next_multiple_of(2),
-        _ => samples_after((pass + 1).next_multiple_of(every) - 1),
+        1..8 => (pass + 1).next_power_of_two(),
+        _ => samples_after((pass + 1).next_multiple_of(4) - 1),
     }
 }
 
-/// The samples that a pixel is due at `rate` times the mean. The count has few binary digits, because Sobol points are
+/// The samples that a pixel is due at `rate` times the mean. The count has two binary digits, because Sobol points are
 /// most even in runs of a power of two; each pixel rounds up or down by a habit of its own.
 pub fn share_of(mean: u32, rate: f32, [x, y]: [u32; 2]) -> u32 {
-    let due = (mean as f32 * rate).max(2.0);
-    let step = (1 << (due as u32).ilog2().saturating_sub(tune!("DIGITS", 2.0) as u32 - 1)).max(2);
+    let due = (mean as f32 * rate).max((mean / 2).clamp(2, FEWEST_SAMPLES) as f32);
+    let step = (1 << (due as u32).ilog2().saturating_sub(1)).max(2);
     (due / step as f32 + unit_float(hash(x.into(), y.into()) as u32)) as u32 * step
 }
 

@@ -5,7 +5,7 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use serde::{Deserialize, Serialize};
 
 use super::sobol;
-use crate::math::{BELOW_ONE, hash, unit_float};
+use crate::math::{BELOW_ONE, hash, mix, unit_float};
 
 pub const BLOCK_SIZE: usize = 8;
 
@@ -63,23 +63,24 @@ impl Numbers<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn block(&self, branch: Branch, position: u32) -> Block {
-        let address = |seed: u64| hash(seed ^ branch.0, position.into());
+        let address = |seed: u64| mix((seed ^ branch.0).wrapping_add(position.into()));
         match *self {
             Self::Sobol { seed, index } => sobol::block(address(seed), index),
             Self::Independent { seed } => independent(address(seed)),
             Self::Stored { values, seed } => {
-                let mut block = independent(address(seed));
-                if branch == Branch::TRUNK {
-                    for (number, value) in block.iter_mut().zip(values.iter().skip(position as usize * BLOCK_SIZE)) {
-                        *number = value.clamp(0.0, BELOW_ONE);
-                    }
-                }
-                block
+                let values = values.get(position as usize * BLOCK_SIZE..).filter(|_| branch == Branch::TRUNK);
+                stored(values.unwrap_or_default(), address(seed))
             }
         }
     }
+}
+
+fn stored(values: &[f32], seed: u64) -> Block {
+    let mut block = independent(seed);
+    block.iter_mut().zip(values).for_each(|(number, value)| *number = value.clamp(0.0, BELOW_ONE));
+    block
 }
 
 fn independent(seed: u64) -> Block {

@@ -39,7 +39,7 @@ static POINTS: [[[u32; 4]; 256]; 2] = {
 };
 
 /// The `index`th point of two four-dimensional sets.
-#[inline]
+#[inline(always)]
 pub fn block(seed: u64, index: u16) -> Block {
     dispatch!(Level::new(), simd => scrambled_points(simd, seed, index))
 }

@@ -1,14 +1,8 @@
 //! Choices among a few items, from running totals of their probabilities.
 
-/// An item, its probability, and what is left of the random number for a further choice.
-#[derive(Clone, Copy, Debug)]
-pub struct Choice {
-    pub index: usize,
-    pub probability: f32,
-    pub rest: f64,
-}
+use crate::math::BELOW_ONE;
 
-/// Running totals, one more than there are items. A table may be any stretch of a longer one.
+/// Running totals from 0 to 1, one more than there are items.
 #[derive(Clone, Copy, Debug)]
 pub struct Table<'a>(pub &'a [f32]);
 
@@ -29,20 +23,28 @@ impl Table<'_> {
         }))
     }
 
-    /// Chooses by a number from 0 up to 1. The table must have an item.
+    /// The item that a number from 0 up to 1 falls on. The table must have one.
+    #[inline(always)]
+    pub fn choose(&self, u: f64) -> usize {
+        let nearest = u as f32;
+        let below = f32::from_bits(nearest.to_bits() - u32::from(f64::from(nearest) > u)).min(BELOW_ONE);
+        let inner = &self.0[1..self.0.len() - 1];
+        if inner.len() > 256 {
+            return inner.partition_point(|&total| total <= below);
+        }
+        // A count takes vector instructions and no branches, which beats a search in a short table.
+        inner.iter().map(|&total| u32::from(total <= below)).sum::<u32>() as usize
+    }
+
+    /// What is left of the number that chose an item, for a further choice.
     #[inline]
-    pub fn choose(&self, u: f64) -> Choice {
-        let (totals, last) = (self.0, self.0.len() - 1);
-        let (start, sum) = (f64::from(totals[0]), f64::from(totals[last] - totals[0]));
-        let target = start + u.min(1.0 - 1e-9) * sum;
-        let index = totals[1..last].partition_point(|&total| f64::from(total) <= target);
-        let width = f64::from(totals[index + 1] - totals[index]);
-        Choice { index, probability: (width / sum) as f32, rest: (target - f64::from(totals[index])) / width }
+    pub fn rest(&self, index: usize, u: f64) -> f64 {
+        (u - f64::from(self.0[index])) / f64::from(self.probability(index))
     }
 
     #[inline]
     pub fn probability(&self, index: usize) -> f32 {
-        (self.0[index + 1] - self.0[index]) / (self.0[self.0.len() - 1] - self.0[0])
+        self.0[index + 1] - self.0[index]
     }
 }
 
@@ -54,9 +56,8 @@ mod tests {
     fn choices_follow_the_weights_and_skip_zeros() {
         let totals: Vec<f32> = Table::totals([0.0, 1.0, 0.0, 3.0, 1e-30, 0.0].into_iter()).collect();
         let table = Table(&totals);
-        assert_eq!([0.0, 0.24, 0.26, 0.99, 1.0].map(|u| table.choose(u).index), [1, 1, 3, 3, 4]);
-        let choice = table.choose(0.625);
-        assert!((choice.probability - 0.75).abs() < 1e-5 && (choice.rest - 0.5).abs() < 1e-5);
+        assert_eq!([0.0, 0.24, 0.26, 0.99, 1.0].map(|u| table.choose(u)), [1, 1, 3, 3, 4]);
+        assert!((table.probability(3) - 0.75).abs() < 1e-5 && (table.rest(3, 0.625) - 0.5).abs() < 1e-5);
         assert!(table.probability(4) > 0.0 && table.probability(2) == 0.0);
     }
 }

@@ -9,7 +9,7 @@ use crate::math::{Vector, safe_sqrt, sin_cos_small, sin_cos_turns};
 pub const UNIFORM_SPHERE_PDF: f32 = 1.0 / (4.0 * PI);
 
 /// A uniform point of the unit disk, by the concentric map (Shirley and Chiu 1997).
-#[inline]
+#[inline(always)]
 pub fn disk(u: Vec2) -> Vec2 {
     let p = 2.0 * u - 1.0;
     let wide = p.x.abs() > p.y.abs();
@@ -22,7 +22,7 @@ pub fn disk(u: Vec2) -> Vec2 {
     radius * swapped(Vec2::new(cos, sin))
 }
 
-#[inline]
+#[inline(always)]
 pub fn cosine_hemisphere(u: Vec2) -> Vector {
     let p = disk(u);
     let radius = (2.0 * u - 1.0).abs().max_element();

@@ -9,10 +9,13 @@ use crate::math::{Bounds, Ray, Vector, hash, unit_float};
 use crate::shape::{SurfacePoint, flat_margin};
 use crate::texture::TexturePoint;
 
+/// A part starts at a multiple of this, so that the table of owners is small enough to stay in the cache.
+const RUN: usize = 16;
+
 /// Parts, and instances of other geometry, under one hierarchy.
 pub struct Geometry {
     pub parts: Vec<Part>,
-    /// Each part's first triangle in the numbering of the hierarchy, and each such triangle's part.
+    /// Each part's first triangle in the numbering of the hierarchy, and the part of each run of [`RUN`] numbers.
     first_triangles: Vec<u32>,
     owners: Vec<u32>,
     others: Vec<Other>,
@@ -52,30 +55,29 @@ impl Instance {
         Ray { origin, direction: self.to_local.matrix3 * ray.direction }
     }
 
-    fn place<'a>(&self, local: Surface<'a>) -> Surface<'a> {
+    #[inline(always)]
+    fn place(&self, point: SurfacePoint, shading: ShadingPoint) -> (SurfacePoint, ShadingPoint) {
         let (matrix, normal_matrix) = (self.to_world.matrix3, self.to_local.matrix3.transpose());
-        let (position, normal) =
-            (self.to_world.transform_point3a(local.point.position), normal_matrix * local.point.normal);
+        let (position, normal) = (self.to_world.transform_point3a(point.position), normal_matrix * point.normal);
         let reach = position.abs() + 3.0 * (position - self.to_world.translation).abs();
-        let margin = local.point.margin / normal.length() + 3.0 * f32::EPSILON * reach.max_element();
+        let margin = point.margin / normal.length() + 3.0 * f32::EPSILON * reach.max_element();
         let shading = ShadingPoint {
-            normal: (normal_matrix * local.shading.normal).normalize(),
-            dp_du: matrix * local.shading.dp_du,
-            dp_dv: matrix * local.shading.dp_dv,
-            ..local.shading
+            normal: (normal_matrix * shading.normal).normalize(),
+            dp_du: matrix * shading.dp_du,
+            dp_dv: matrix * shading.dp_dv,
+            ..shading
         };
-        Surface { point: SurfacePoint { position, normal: normal.normalize(), margin }, shading, ..local }
+        (SurfacePoint { position, normal: normal.normalize(), margin }, shading)
     }
 }
 
 impl Geometry {
     pub fn new(parts: Vec<Part>, instances: Vec<Instance>) -> Self {
-        let (mut first_triangles, mut owners) =
-            (Vec::new(), Vec::with_capacity(parts.iter().map(Part::triangle_count).sum()));
+        let (mut first_triangles, mut owners) = (Vec::new(), Vec::new());
         let (mut others, mut boxes) = (Vec::new(), Vec::new());
         for (index, part) in parts.iter().enumerate() {
-            first_triangles.push(owners.len() as u32);
-            owners.resize(owners.len() + part.triangle_count(), index as u32);
+            first_triangles.push((owners.len() * RUN) as u32);
+            owners.resize(owners.len() + part.triangle_count().div_ceil(RUN), index as u32);
             if let Form::Quadric(quadric) = &part.form {
                 boxes.push(quadric.bounds());
                 others.push(Other::Quadric { part: index });
@@ -84,10 +86,10 @@ impl Geometry {
         boxes.extend(instances.iter().map(|instance| instance.geometry.bounds().transformed(&instance.to_world)));
         others.extend(instances.into_iter().map(|instance| Other::Instance(Box::new(instance))));
         let triangle = |id: u32| {
-            let owner = owners[id as usize] as usize;
+            let owner = owners[id as usize / RUN] as usize;
             parts[owner].triangle(id - first_triangles[owner])
         };
-        let bvh = Bvh::new(owners.len() as u32, triangle, &boxes);
+        let bvh = Bvh::new((owners.len() * RUN) as u32, triangle, &boxes);
         Self { parts, first_triangles, owners, others, bvh }
     }
 
@@ -98,16 +100,16 @@ impl Geometry {
     /// The part that a triangle of the hierarchy belongs to, and its index there.
     #[inline]
     fn owner(&self, id: u32) -> (&Part, u32) {
-        let owner = self.owners[id as usize] as usize;
+        let owner = self.owners[id as usize / RUN] as usize;
         (&self.parts[owner], id - self.first_triangles[owner])
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_blocked(&self, ray: &Ray, limit: f32) -> bool {
         self.bvh.is_blocked(ray, limit, &mut Query::<false> { geometry: self, ray, sees: Sees::All, found: None })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn intersect(&self, ray: &Ray, limit: f32) -> Option<Surface<'_>> {
         Some(self.find(ray, limit, Sees::All)?.surface())
     }
@@ -124,7 +126,7 @@ impl Geometry {
         (gap <= 2.0 * (boundary.point.margin + surface.point.margin)).then_some(surface)
     }
 
-    #[inline]
+    #[inline(always)]
     fn find(&self, ray: &Ray, limit: f32, sees: Sees) -> Option<Found<'_>> {
         let mut query = Query::<true> { geometry: self, ray, sees, found: None };
         match self.bvh.intersect(ray, limit, &mut query)? {
@@ -149,7 +151,7 @@ enum Spot<'a> {
 }
 
 impl<'a> Found<'a> {
-    #[inline]
+    #[inline(always)]
     fn surface(&self) -> Surface<'a> {
         let (part, triangle, corners) = match self.spot {
             Spot::Triangle(geometry, hit) => {
@@ -164,11 +166,8 @@ impl<'a> Found<'a> {
             (Form::Quadric(quadric), Spot::Quadric(_, local)) => part.on_quadric(quadric, *local),
             _ => unreachable!("a part is hit as what it is"),
         };
-        let surface = Surface { distance: self.distance, point, shading, part, triangle };
-        match self.instance {
-            Some(instance) => instance.place(surface),
-            None => surface,
-        }
+        let (point, shading) = self.instance.map_or((point, shading), |instance| instance.place(point, shading));
+        Surface { distance: self.distance, point, shading, part, triangle }
     }
 }
 

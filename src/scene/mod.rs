@@ -4,14 +4,12 @@ mod build;
 mod geometry;
 mod part;
 
-use glam::Vec2;
-
 use self::geometry::Geometry;
 pub use self::geometry::Surface;
 use self::part::Form;
 pub use self::part::Part;
 use crate::description::{Camera, Film, Medium};
-use crate::light::{AreaLamp, Lamp, LampShape, LightSample, Lights};
+use crate::light::{AreaLamp, Lamp, LampShape, LightNumbers, LightSample, Lights};
 use crate::math::{Bounds, Ray, Rgb, Vector};
 use crate::sampling::table::Table;
 use crate::shape::SurfacePoint;
@@ -46,12 +44,12 @@ impl Scene {
     }
 
     /// The first surface along a ray. A mask lets it through at random.
-    #[inline]
+    #[inline(always)]
     pub fn intersect(&self, ray: &Ray) -> Option<Surface<'_>> {
         self.intersect_within(ray, f32::INFINITY)
     }
 
-    #[inline]
+    #[inline(always)]
     fn intersect_within(&self, ray: &Ray, limit: f32) -> Option<Surface<'_>> {
         let mut surface = self.geometry.intersect(ray, limit);
         if self.has_invisible
@@ -66,13 +64,13 @@ impl Scene {
     }
 
     /// As [`Lights::sample`], with textures looked up.
-    #[inline]
-    pub fn sample_light(&self, groups: Table, from: Vector, choice: f64, u: Vec2) -> (usize, Option<LightSample>) {
-        let (group, mut sample) = self.lights.sample(groups, from, choice, u);
-        if let Some(LightSample { lamp: Some(lamp), end: Some(end), radiance, .. }) = &mut sample
+    #[inline(always)]
+    pub fn sample_light(&self, groups: Table, from: Vector, numbers: LightNumbers) -> (usize, Option<LightSample>) {
+        let (group, mut sample) = self.lights.sample(groups, from, numbers);
+        if let Some(LightSample { lamp: Some(lamp), end: Some(end), guess, .. }) = &mut sample
             && let Some(Some(varying)) = self.varying_lamps.get(*lamp as usize)
         {
-            *radiance = self.varying_radiance(*lamp, *varying, end.position);
+            *guess = self.varying_radiance(*lamp, *varying, end.position);
         }
         (group, sample)
     }
@@ -107,14 +105,28 @@ impl Scene {
     }
 
     /// The share of a light's radiance that reaches `from`, whose side towards the light lies in `medium`.
-    #[inline]
-    pub fn transmittance(&self, from: &SurfacePoint, light: &LightSample, mut medium: Option<usize>) -> Rgb {
-        let (mut ray, mut limit) = shadow_ray(from, light);
-        if !self.has_invisible && medium.is_none() {
-            return if self.geometry.is_blocked(&ray, limit) { Rgb::ZERO } else { Rgb::ONE };
+    #[inline(always)]
+    pub fn transmittance(&self, from: &SurfacePoint, light: &LightSample, medium: Option<usize>) -> Rgb {
+        let (ray, limit) = shadow_ray(from, light.direction, light.end);
+        if self.has_invisible || medium.is_some() {
+            return self.transmittance_through_media(ray, limit, light.direction, light.end, medium);
         }
+        if self.geometry.is_blocked(&ray, limit) { Rgb::ZERO } else { Rgb::ONE }
+    }
+
+    #[inline(never)]
+    fn transmittance_through_media(
+        &self,
+        mut ray: Ray,
+        mut limit: f32,
+        direction: Vector,
+        end: Option<SurfacePoint>,
+        mut medium: Option<usize>,
+    ) -> Rgb {
         let mut transmittance = Rgb::ONE;
         loop {
+            let (unit, length) = ray.direction.normalize_and_length();
+            (ray.direction, limit) = (unit, limit * length);
             let surface = self.intersect_within(&ray, limit);
             if let Some(medium) = medium {
                 transmittance *= self.media[medium].transmittance(surface.as_ref().map_or(limit, |hit| hit.distance));
@@ -124,8 +136,8 @@ impl Scene {
                 Some(surface) if !surface.part.material.is_invisible() => return Rgb::ZERO,
                 Some(surface) => {
                     medium = surface.medium_towards(ray.direction, medium);
-                    (ray, limit) = shadow_ray(&surface.point, light);
-                    if ray.direction.dot(light.direction) <= 0.0 {
+                    (ray, limit) = shadow_ray(&surface.point, direction, end);
+                    if ray.direction.dot(direction) <= 0.0 {
                         return transmittance;
                     }
                 }
@@ -134,12 +146,12 @@ impl Scene {
     }
 }
 
-#[inline]
-fn shadow_ray(from: &SurfacePoint, light: &LightSample) -> (Ray, f32) {
-    let ray = from.ray(light.direction);
-    let Some(end) = light.end else { return (ray, f32::INFINITY) };
-    let (direction, length) = (end.clear_towards(-light.direction) - ray.origin).normalize_and_length();
-    (Ray { direction, ..ray }, length * (1.0 - SHADOW_SLACK))
+/// A ray whose direction need not have unit length, and how far along it the light is.
+#[inline(always)]
+fn shadow_ray(from: &SurfacePoint, direction: Vector, end: Option<SurfacePoint>) -> (Ray, f32) {
+    let ray = from.ray(direction);
+    let Some(end) = end else { return (ray, f32::INFINITY) };
+    (Ray { direction: end.clear_towards(-direction) - ray.origin, ..ray }, 1.0 - SHADOW_SLACK)
 }
 
 impl Surface<'_> {

@@ -87,7 +87,7 @@ impl Part {
         point
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn on_triangle(
         &self,
         placed: &PlacedMesh,
@@ -105,7 +105,7 @@ impl Part {
         (SurfacePoint { position, normal, margin }, ShadingPoint { normal: shading_normal, dp_du, dp_dv, texture })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn on_quadric(&self, quadric: &Quadric, local: glam::DVec3) -> (SurfacePoint, ShadingPoint) {
         let point = quadric.point(local);
         let chart =
@@ -116,7 +116,12 @@ impl Part {
 
     pub(super) fn triangle(&self, triangle: u32) -> Triangle {
         let Form::Mesh(placed) = &self.form else { unreachable!("only meshes have triangles") };
-        Triangle { corners: placed.corners(triangle), masked: self.is_see_through() }
+        // Numbers past the last triangle get one without area, which is left out.
+        let is_real = (triangle as usize) < placed.mesh.triangles.len();
+        Triangle {
+            corners: if is_real { placed.corners(triangle) } else { [Vector::ZERO; 3] },
+            masked: self.is_see_through(),
+        }
     }
 }
 
@@ -138,10 +143,16 @@ impl PlacedMesh {
     }
 
     /// The true normal and the shading normal, both on the front.
-    #[inline]
+    #[inline(always)]
     pub(super) fn normals(&self, triangle: u32, [a, b, c]: [Vector; 3], weights: Vec2) -> (Vector, Vector) {
         let cross = (b - a).cross(c - a);
-        let normal = (cross / cross.abs().max_element()).normalize() * self.winding;
+        let squared = cross.length_squared();
+        let normal = if (1e-30..1e30).contains(&squared) {
+            cross * (self.winding / squared) * squared.sqrt()
+        } else {
+            std::hint::cold_path();
+            cross.as_dvec3().normalize_or(glam::DVec3::Z).as_vec3a() * self.winding
+        };
         if self.mesh.normals.is_empty() {
             return (normal, normal);
         }

@@ -11,12 +11,15 @@ pub struct Patch {
     edges: [Vector; 2],
     normal: Vector,
     area: f32,
+    /// The middle, and the squared distance from it beyond which points are drawn by area.
+    center: Vector,
+    far_squared: f32,
     margin: f32,
     is_rectangle: bool,
 }
 
 /// Sampling by area is nearly as even from further away than this many times the longer edge.
-const FAR: f32 = 3.0;
+const FAR: f32 = 2.0;
 
 /// Outside these solid angles, single precision is too coarse for spherical sampling.
 const SOLID_ANGLES: std::ops::Range<f32> = 2e-3..6.25;
@@ -35,7 +38,19 @@ impl Patch {
         let normal = cross.try_normalize()?.as_vec3a();
         let (normal, area) = (normal * normal.dot(front).signum(), 0.5 * cross.length() as f32);
         let margin = flat_margin(normal, &Bounds::around([a, b, c]));
-        area.is_normal().then_some(Self { corner: a, edges: [b - a, c - a], normal, area, margin, is_rectangle: false })
+        area.is_normal().then(|| Self::new(a, [b - a, c - a], normal, area, margin, false))
+    }
+
+    fn new(
+        corner: Vector,
+        edges @ [u, v]: [Vector; 2],
+        normal: Vector,
+        area: f32,
+        margin: f32,
+        is_rectangle: bool,
+    ) -> Self {
+        let (center, far_squared) = (corner + 0.5 * (u + v), FAR * FAR * u.length_squared().max(v.length_squared()));
+        Self { corner, edges, normal, area, center, far_squared, margin, is_rectangle }
     }
 
     /// The rectangle that this triangle makes with another, if they are its halves.
@@ -50,7 +65,7 @@ impl Patch {
                 && self.normal.dot(other.normal) > 0.0
                 && [b, c, b + edges[1]].into_iter().all(is_theirs);
             let margin = self.margin.max(other.margin) + tolerance;
-            fits.then_some(Self { corner, edges, area: 2.0 * self.area, margin, is_rectangle: true, ..*self })
+            fits.then_some(Self::new(corner, edges, self.normal, 2.0 * self.area, margin, true))
         })
     }
 
@@ -90,11 +105,13 @@ impl Patch {
     }
 
     #[inline]
+    fn is_far_from(&self, point: Vector) -> bool {
+        self.center.distance_squared(point) > self.far_squared
+    }
+
+    #[inline(always)]
     fn view(&self, from: Vector) -> View {
         let ([u, v], offset) = (self.edges, self.corner - from);
-        if (offset + 0.5 * (u + v)).length_squared() > FAR * FAR * u.length_squared().max(v.length_squared()) {
-            return View::Area;
-        }
         if self.is_rectangle {
             let size = Vec2::new(u.length(), v.length());
             let low = Vec2::new(offset.dot(u), offset.dot(v)) / size;
@@ -107,32 +124,33 @@ impl Patch {
     }
 
     /// Draws a point, and gives its density per solid angle.
-    #[inline]
+    #[inline(always)]
     pub fn sample(&self, from: Vector, u: Vec2) -> (SurfacePoint, f32) {
-        let view = self.view(from);
-        let point = self.at(match &view {
-            View::Area if self.is_rectangle => u,
-            View::Area => warp::triangle(u),
-            View::Rectangle(rectangle) => rectangle.sample(u),
+        let near = if self.is_far_from(from) { None } else { self.sample_solid_angle(from, u) };
+        if let Some((weights, pdf)) = near {
+            return (self.at(weights), pdf);
+        }
+        let point = self.at(if self.is_rectangle { u } else { warp::triangle(u) });
+        (point, point.solid_angle_pdf(1.0 / self.area, from))
+    }
+
+    #[inline(never)]
+    fn sample_solid_angle(&self, from: Vector, u: Vec2) -> Option<(Vec2, f32)> {
+        match self.view(from) {
+            View::Area => None,
+            View::Rectangle(rectangle) => Some((rectangle.sample(u), 1.0 / rectangle.solid_angle())),
             View::Triangle(triangle) => {
                 let direction = triangle.sample(u);
                 let distance = self.normal.dot(self.corner - from) / self.normal.dot(direction);
                 let weights = self.weights_of(from + distance * direction).max(Vec2::ZERO);
-                weights / weights.element_sum().max(1.0)
+                Some((weights / weights.element_sum().max(1.0), 1.0 / triangle.solid_angle()))
             }
-        });
-        (point, self.pdf_in(&view, from, &point))
+        }
     }
 
     /// The density with which [`Self::sample`] draws `point`.
-    #[inline]
     pub fn pdf(&self, from: Vector, point: &SurfacePoint) -> f32 {
-        self.pdf_in(&self.view(from), from, point)
-    }
-
-    #[inline]
-    fn pdf_in(&self, view: &View, from: Vector, point: &SurfacePoint) -> f32 {
-        match view {
+        match if self.is_far_from(from) { View::Area } else { self.view(from) } {
             View::Area => point.solid_angle_pdf(1.0 / self.area, from),
             View::Rectangle(rectangle) => 1.0 / rectangle.solid_angle(),
             View::Triangle(triangle) => 1.0 / triangle.solid_angle(),

@@ -26,7 +26,7 @@ impl Heuristic {
     ///
     /// A density is 0 where the technique cannot draw the sample and infinite where it is a delta distribution. The
     /// weights sum to one unless all densities are 0, and equal densities get equal weights.
-    #[inline]
+    #[inline(always)]
     pub fn weight(self, chosen: usize, densities: &[f32]) -> f32 {
         let largest = densities.iter().fold(0.0, |largest, &density| if density > largest { density } else { largest });
         if densities[chosen] == 0.0 {
