@@ -27,7 +27,7 @@ class Bench:
         self.binary, self.folder, self.size = str(Path(binary).resolve()), folder, size
 
     def run(self, line: str) -> subprocess.CompletedProcess[str]:
-        done = subprocess.run([self.binary, *line.split()], cwd=self.folder, capture_output=True, text=True)
+        done = subprocess.run([self.binary, *line.split()], cwd=self.folder, capture_output=True, text=True, check=False)
         if done.returncode not in (VERDICTS if line.startswith("diff") else [0]):
             sys.exit(f"{line}: {done.stderr}")
         return done
