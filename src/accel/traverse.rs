@@ -38,7 +38,7 @@ fn traverse<S: Simd, V: Visitor, const NEAREST: bool>(
     visitor: &mut V,
 ) -> Option<Hit> {
     // With NaN the box test could enter unused lanes.
-    if !(ray.origin.abs() + ray.direction.abs()).cmplt(Vector::INFINITY).all() {
+    if !(ray.origin.abs() + ray.direction.abs()).cmplt(Vector::INFINITY).all() || ray.direction == Vector::ZERO {
         return None;
     }
     let scale = ray.direction.abs().max(Vector::splat(1e-24)).copysign(ray.direction).recip();

@@ -17,7 +17,7 @@ use crate::sampling::Sampler;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   mistrace probe cornell-box
-  mistrace probe veach-mis --pixel 640,215 --strategy light
+  mistrace probe veach-mis --pixel 533,179 --strategy light
   mistrace probe room.xml --pixel 400,300 --exceeds 1000")]
 pub struct Arguments {
     /// The pixel, counted from 0,0 at the top left [default: the noisiest]

@@ -90,7 +90,8 @@ impl Picture {
     pub fn add(&mut self, pixel: [u32; 2], [first, second]: [Rgb; 2], work: f32) {
         let (block, difference) = (self.block(pixel), first - second);
         let excess = (difference * Rgb::from(self.plans[block].0)).length() / LARGEST_ERROR;
-        let variances = 0.5 * difference * difference / excess.max(1.0).powi(2);
+        // Stratification removes much of the variance of small, common differences, and none of that of rare ones.
+        let variances = 0.5 * difference * difference * if excess < 1.0 { excess.cbrt() } else { excess.powi(-2) };
         let visits = &mut self.visits[block];
         // A firefly must not pass for a bright pixel, which would make its own error look small.
         let credible = 3.0 * first.min(second) + 2.0 / Rgb::from(self.plans[block].0);

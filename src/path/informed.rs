@@ -6,6 +6,7 @@ use super::{BSDF, LIGHT, Plan, Vertex, Walk};
 use crate::bsdf::Bsdf;
 use crate::learn::SurfaceKind;
 use crate::math::{Rgb, Vector};
+use crate::shape::SurfacePoint;
 
 /// Below this [`Bsdf::broadness`] a surface counts as glossy.
 const GLOSSY: f32 = 0.3;
@@ -51,7 +52,8 @@ impl<'a, R> Walk<'a, R> {
         let is_glossy = bsdf.broadness() < GLOSSY;
         let kind =
             SurfaceKind { is_glossy, is_first: path.depth == 1, is_last: path.depth + 1 == self.tracer.max_depth };
-        let (index, cell) = learned.cache.find(position, bsdf.normal(), heading, kind);
+        let address = if kind.is_first { self.on_axis(&vertex.point) } else { position };
+        let (index, cell) = learned.cache.find(address, bsdf.normal(), heading, kind);
 
         let guidable = if is_glossy { 1.0 - bsdf.delta_probability() } else { bsdf.broadness() };
         if methods.guiding && cell.guide_chance * guidable > 0.0 {
@@ -74,6 +76,15 @@ impl<'a, R> Walk<'a, R> {
             let throughput = if kind.is_first && is_glossy { f32::INFINITY } else { throughput };
             self.adopt(&mut vertex.plan, cell.counts(worth * self.price), throughput);
         }
+    }
+
+    /// Where the pixel's axis meets the plane of a first vertex, if that is nearby. A pixel that straddled two cells
+    /// would be sampled in two ways, which spoils its strata.
+    #[inline]
+    fn on_axis(&self, point: &SurfacePoint) -> Vector {
+        let offset = point.position - self.axis.origin;
+        let meeting = self.axis.at(point.normal.dot(offset) / point.normal.dot(self.axis.direction));
+        if meeting.distance_squared(point.position) < 0.01 * offset.length_squared() { meeting } else { point.position }
     }
 
     /// Takes over the learned counts, within safe limits.

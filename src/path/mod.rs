@@ -94,8 +94,10 @@ impl<'a> Tracer<'a> {
         let path =
             Path { depth: 1, branch, throughput: Rgb::ONE, origin: None, pdf: f32::INFINITY, medium, eta_squared: 1.0 };
         let scale = self.learned.map_or(Rgb::ONE, |learned| learned.picture.scale(pixel));
+        let axis =
+            if self.learned.is_some() { self.camera.ray(pixel, Vec2::splat(0.5), Vec2::splat(0.5)) } else { ray };
         let mut walk =
-            Walk { tracer: self, numbers, recorder, scale, price: 0.0, gathered: Rgb::ZERO, rays: 0, work: 0 };
+            Walk { tracer: self, numbers, recorder, axis, scale, price: 0.0, gathered: Rgb::ZERO, rays: 0, work: 0 };
         let radiance = if self.max_depth > 0 { walk.incident(&ray, &path).0 } else { Rgb::ZERO };
         Sample { radiance, rays: walk.rays, work: walk.work }
     }
@@ -125,6 +127,8 @@ struct Walk<'a, R> {
     tracer: &'a Tracer<'a>,
     numbers: Numbers<'a>,
     recorder: &'a mut R,
+    /// A ray that is the same for all of the pixel's samples.
+    axis: Ray,
     /// Turns radiance into an error relative to this pixel.
     scale: Rgb,
     /// `√(work / variance)` of the pixel's samples, as the first vertex's cell knows it, or 0 if it does not.

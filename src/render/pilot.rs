@@ -20,7 +20,7 @@ const SMALLEST_BATCH: u64 = 1 << 11;
 const LARGEST_BATCH: u64 = 1 << 15;
 
 /// The [`Picture::difficulty`] of a typical interior.
-const HARD: f64 = 50.0;
+const HARD: f64 = 20.0;
 
 /// After this many paths, more training brings little.
 const WELL_TRAINED: f32 = 1e5;

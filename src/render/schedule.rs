@@ -8,7 +8,7 @@ use crate::math::{hash, unit_float};
 /// Every pixel gets this many samples before any gets more.
 pub const EVEN_SAMPLES: u32 = 4;
 
-/// Enough for a variance. A pixel gets at least this many, or else half the mean.
+/// Enough for a variance. A pixel gets at least this many, or else three quarters of the mean.
 const FEWEST_SAMPLES: u32 = 16;
 
 /// The mean samples in a pixel after a pass: 1 to 16 one at a time, and from there eight passes to each doubling.
@@ -32,7 +32,7 @@ pub fn samples_trained_for(pass: u32) -> u32 {
 /// The samples that a pixel is due at `rate` times the mean. The count has two binary digits, because Sobol points are
 /// most even in runs of a power of two; each pixel rounds up or down by a habit of its own.
 pub fn share_of(mean: u32, rate: f32, [x, y]: [u32; 2]) -> u32 {
-    let due = (mean as f32 * rate).max((mean / 2).clamp(2, FEWEST_SAMPLES) as f32);
+    let due = (mean as f32 * rate).max((mean - mean / 4).clamp(2, FEWEST_SAMPLES) as f32);
     let step = (1 << (due as u32).ilog2().saturating_sub(1)).max(2);
     (due / step as f32 + unit_float(hash(x.into(), y.into()) as u32)) as u32 * step
 }

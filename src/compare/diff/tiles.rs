@@ -77,6 +77,14 @@ impl Cells {
         let columns = width.div_ceil(side);
         let mut sums = vec![Sums { cells: 1.0, ..Sums::default() }; columns as usize * height.div_ceil(side) as usize];
         let variances = a.variance[channel].as_ref().zip(b.variance[channel].as_ref());
+        let spikes = [spike(a, b, channel, weights), spike(b, a, channel, weights)];
+        // How many times the light it stands for one rare sample of each image is, judged by the other's mean.
+        let mean = |image: &Measurement| {
+            (0..weights.len()).map(|at| f64::from(weights[at] * image.value(channel, at))).sum::<f64>()
+                / weights.len() as f64
+        };
+        let rarities = [(spikes[0], mean(b)), (spikes[1], mean(a))]
+            .map(|(spike, mean)| if mean > 0.0 { (spike / mean).max(1.0) } else { 1.0 });
         for (at, &weight) in weights.iter().enumerate() {
             let cell = &mut sums[(at as u32 / width / side * columns + at as u32 % width / side) as usize];
             let (weight, first, second) = (f64::from(weight), a.value(channel, at), b.value(channel, at));
@@ -87,11 +95,13 @@ impl Cells {
             if let Some((of_a, of_b)) = variances {
                 // Where a layer is only a lower bound, the squared difference estimates the variance without bias.
                 let least = if a.too_few[at] || b.too_few[at] { f64::from(second - first).powi(2) } else { 0.0 };
+                // Where an image has found nothing, what it missed may be as rare as what it found elsewhere.
+                let is_blank = [a.too_few[at] && first == 0.0, b.too_few[at] && second == 0.0];
+                let least = least * is_blank.iter().position(|&is| is).map_or(1.0, |side| rarities[side]);
                 cell.variance += weight * weight * f64::from(of_a[at] + of_b[at]).max(least);
             }
         }
         sums.iter_mut().for_each(|cell| cell.squares = (cell.b - cell.a).powi(2));
-        let spikes = [spike(a, b, channel, weights), spike(b, a, channel, weights)];
         Self { channel, size: a.size, side, sums, has_variance: variances.is_some(), spikes }
     }
 
