@@ -77,7 +77,11 @@ impl Place {
             .line_start(self.line())
             .path(self.source.path.to_string_lossy())
             .annotation(AnnotationKind::Primary.span(at - from..end - from));
-        Renderer::plain().render(&[Group::with_level(Level::ERROR).element(snippet)])
+        let quoted = Renderer::plain().render(&[Group::with_level(Level::ERROR).element(snippet)]);
+        // Text that is pasted from slides or a web page looks right, and is not.
+        let is_pasted = text[from..to].contains(['\u{a0}', '\u{200b}', '“', '”', '−']);
+        let note = "\nnote: the line holds a special space, curly quote or long minus; type it again";
+        quoted.trim_end().to_owned() + if is_pasted { note } else { "" }
     }
 }
 
@@ -108,12 +112,17 @@ impl SceneError {
     pub fn or_at(self, place: &Place) -> Self {
         Self { place: self.place.or_else(|| Some(place.clone())), ..self }
     }
+
+    /// Names this file, unless the error has a place.
+    pub fn or_in(self, file: &Path) -> Self {
+        if self.place.is_some() { self } else { Self::new(format!("{}: {}", file.display(), self.message)) }
+    }
 }
 
 impl fmt::Display for SceneError {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&printable(&self.message))?;
-        self.place.iter().try_for_each(|place| write!(f, "\n{}", place.quote().trim_end()))
+        self.place.iter().try_for_each(|place| write!(f, "\n{}", place.quote()))
     }
 }
 

@@ -65,6 +65,12 @@ impl Description {
         self.materials.len() - 1
     }
 
+    /// Leaves every surface in a vacuum.
+    pub fn drop_media(&mut self) {
+        self.objects.iter_mut().chain(self.groups.iter_mut().flatten()).for_each(|object| object.media = None);
+        (self.media, self.camera.medium) = (Vec::new(), None);
+    }
+
     /// Every object once, whether it stands alone or in a group.
     pub fn all_objects(&self) -> impl Iterator<Item = &Object> {
         self.objects.iter().chain(self.groups.iter().flatten())

@@ -73,6 +73,11 @@ impl Texture {
         }
     }
 
+    /// How many textures this is, with all that it is made of.
+    pub fn part_count(&self) -> usize {
+        1 + self.inputs().into_iter().map(Self::part_count).sum::<usize>()
+    }
+
     /// The textures that this one is made of.
     pub fn inputs(&self) -> Vec<&Self> {
         match self {

@@ -27,8 +27,8 @@ pub fn read_mesh(path: &Path, format: MeshFormat, files: &Files) -> Result<Impor
     Ok(Imported::new(scene, false))
 }
 
-/// An OBJ file with its material libraries.
-pub fn read_obj(path: &Path, files: &Files) -> Result<Imported> {
+/// An OBJ file with its material libraries. `options` overrule its smoothing groups and the way its `v` runs.
+pub fn read_obj(path: &Path, options: Option<MeshOptions>, files: &Files) -> Result<Imported> {
     let (mut scene, mut warnings) = (Description::default(), Vec::new());
     let file = obj::parse(path, &files.bytes(path)?, &mut warnings)?;
     warnings.iter().for_each(|warning| scene.warn(warning));
@@ -54,7 +54,7 @@ pub fn read_obj(path: &Path, files: &Files) -> Result<Imported> {
     }
 
     let parts = parts(&file);
-    let meshes: Vec<_> = parts.par_iter().map(|part| part.mesh(&file)).collect();
+    let meshes: Vec<_> = parts.par_iter().map(|part| part.mesh(&file, options)).collect();
     let size =
         Bounds::around(meshes.iter().flat_map(|mesh| &mesh.positions).map(|&point| point.into())).size().length();
     library.prefetch(parts.iter().map(|part| part.material), files);
@@ -95,10 +95,12 @@ struct Part<'a> {
 }
 
 impl Part<'_> {
-    fn mesh(&self, file: &ObjFile) -> Mesh {
+    fn mesh(&self, file: &ObjFile, options: Option<MeshOptions>) -> Mesh {
         let mut mesh = file.mesh(&self.runs);
-        mesh::shade(&mut mesh, self.shading);
-        mesh::flip_v(&mut mesh);
+        mesh::shade(&mut mesh, options.map_or(self.shading, |options| options.shading));
+        if options.is_none_or(|options| options.flip_v) {
+            mesh::flip_v(&mut mesh);
+        }
         mesh
     }
 }

@@ -22,7 +22,11 @@ pub enum Wanted {
 pub struct Files {
     /// Where a name is looked for when it is not beside the file that gives it.
     pub search: Vec<PathBuf>,
+    /// The folder that names may not lead out of.
+    confinement: Option<PathBuf>,
     digests: Mutex<BTreeMap<PathBuf, u64>>,
+    /// The bytes of text that were read for the first time, and again.
+    text_bytes: Mutex<[usize; 2]>,
     images: Mutex<HashMap<PathBuf, Result<Arc<Image>>>>,
     meshes: Mutex<HashMap<(PathBuf, MeshOptions), Result<LoadedMesh>>>,
 }
@@ -33,6 +37,10 @@ fn locked<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
 }
 
 impl Files {
+    pub fn confined_to(folder: &Path) -> Self {
+        Self { confinement: Some(folder.to_owned()), ..Self::default() }
+    }
+
     /// The file that `name` means where it is written. Backslashes and the wrong letter case are forgiven.
     pub fn find(&self, name: &str, place: &Place) -> Result<PathBuf> {
         let missing = || not_found(&beside(&place.source.path).join(name.replace('\\', "/")));
@@ -53,6 +61,11 @@ impl Files {
         let relative = PathBuf::from(name.replace('\\', "/"));
         let folders = std::iter::once(beside(naming)).chain(self.search.iter().map(PathBuf::as_path));
         let mut candidates = folders.map(|folder| folder.join(&relative));
+        if let Some(folder) = &self.confinement
+            && let Some(path) = candidates.clone().find(|path| !lies_in(path, folder))
+        {
+            return Err(SceneError::new(format!("{} may lie outside the scene's folder", path.display())));
+        }
         match candidates.clone().find(|path| path.is_file()) {
             Some(path) => Ok(Some(path.components().collect())),
             None => candidates.find_map(|path| in_any_case(&path).transpose()).transpose(),
@@ -90,8 +103,19 @@ impl Files {
         locked(&self.digests).insert(path.to_owned(), digest);
     }
 
+    /// A file's text. Files that include each other many times over are refused before they fill the memory.
     pub fn text(&self, path: &Path) -> Result<Arc<SourceText>> {
-        Ok(SourceText::new(path, encoding_rs::UTF_8.decode(&self.bytes(path)?).0))
+        const FREE_REPEATS: usize = 1 << 24;
+        let is_repeat = locked(&self.digests).contains_key(path);
+        let bytes = self.bytes(path)?;
+        let mut counts = locked(&self.text_bytes);
+        counts[usize::from(is_repeat)] += bytes.len();
+        match *counts {
+            [first, again] if again > FREE_REPEATS + 8 * first => {
+                Err(SceneError::new(format!("{} is included too often; use instances", path.display())))
+            }
+            _ => Ok(SourceText::new(path, encoding_rs::UTF_8.decode(&bytes).0)),
+        }
     }
 
     /// Decodes these files in parallel, each once. Errors wait until [`Self::image`] or [`Self::mesh`] asks.
@@ -169,6 +193,11 @@ pub fn beside(file: &Path) -> &Path {
     file.parent().unwrap_or(Path::new(""))
 }
 
+fn lies_in(path: &Path, folder: &Path) -> bool {
+    let descends = |step| matches!(step, Component::Normal(_) | Component::CurDir);
+    path.strip_prefix(folder).is_ok_and(|rest| rest.components().all(descends))
+}
+
 fn names_in(folder: &Path) -> Vec<String> {
     let entries = std::fs::read_dir(Path::new(".").join(folder)).into_iter().flatten().flatten();
     let mut names: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
@@ -177,6 +206,11 @@ fn names_in(folder: &Path) -> Vec<String> {
 }
 
 fn not_found(path: &Path) -> SceneError {
+    if path.exists() {
+        return SceneError::new(format!("{} is a folder, a device or a pipe, not a plain file", path.display()));
+    } else if path.to_string_lossy().contains(char::is_control) {
+        return SceneError::new(format!("cannot find {path:?}: a backslash was read as an escape; write / instead"));
+    }
     let neighbours = names_in(beside(path));
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let hint = suggestion(&name, neighbours.iter().map(String::as_str));

@@ -4,6 +4,7 @@ use std::error::Error;
 use std::io::Cursor;
 use std::path::Path;
 
+use image::codecs::hdr::HdrDecoder;
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
 
 use super::Result;
@@ -17,6 +18,9 @@ pub fn decode(path: &Path, bytes: &[u8]) -> Result<Image> {
     let decoded = match bytes {
         [0x76, 0x2f, 0x31, 0x01, ..] => open_exr(bytes),
         [b'P', b'F' | b'f', ..] => pfm(bytes),
+        // Strictly it is `#?RADIANCE`, but Mitsuba and OpenCV write `#?RGBE`.
+        [b'#', b'?', ..] => radiance(bytes),
+        [0xff, 0xd8, ..] if !jpeg_ends(bytes) => Err("the file ends early".into()),
         _ => common(path, bytes),
     };
     decoded
@@ -56,22 +60,53 @@ fn common(path: &Path, bytes: &[u8]) -> Decoded<Image> {
     let format = image::guess_format(bytes).ok().or_else(|| ImageFormat::from_extension(extension(path)));
     let format = format.filter(ImageFormat::reading_enabled).ok_or("it is not PNG, JPEG, HDR, TGA, BMP, EXR or PFM")?;
     let decoder = ImageReader::with_format(Cursor::new(bytes), format).into_decoder()?;
+    texels(decoder, bytes, if matches!(format, ImageFormat::Png | ImageFormat::Jpeg) { DEFLATED } else { RUN_LENGTH })
+}
+
+fn radiance(bytes: &[u8]) -> Decoded<Image> {
+    texels(HdrDecoder::new_nonstrict(bytes)?, bytes, RUN_LENGTH)
+}
+
+/// Whether a JPEG has its end mark. The decoder would fill in what is missing with grey.
+fn jpeg_ends(bytes: &[u8]) -> bool {
+    // The segments before the scan are skipped, since a thumbnail among them has an end of its own.
+    let mut rest = &bytes[2..];
+    while let &[0xff, 0xc0..=0xd9 | 0xdb..=0xfe, high, low, ..] = rest {
+        rest = rest.get(2 + usize::from(u16::from_be_bytes([high, low]))..).unwrap_or_default();
+    }
+    memchr::memmem::rfind(rest, &[0xff, 0xd9]).is_some()
+}
+
+fn texels(decoder: impl ImageDecoder, bytes: &[u8], packing: u64) -> Decoded<Image> {
     let (width, height) = decoder.dimensions();
-    let packing = if matches!(format, ImageFormat::Png | ImageFormat::Jpeg) { DEFLATED } else { RUN_LENGTH };
     plausible(width as usize, height as usize, bytes, packing)?;
     let color = decoder.color_type();
-    let decoded = DynamicImage::from_decoder(decoder)?;
-    let texels = match (decoded, color.bytes_per_pixel() / color.channel_count()) {
+    let depth = color.bytes_per_pixel() / color.channel_count();
+    fits_in_memory(decoder.total_bytes() + 4 * u64::from(depth) * u64::from(width) * u64::from(height))?;
+    let texels = match (DynamicImage::from_decoder(decoder)?, depth) {
         (DynamicImage::ImageRgb8(rgb), _) => {
             Texels::Bytes(rgb.as_chunks().0.iter().map(|&[r, g, b]| [r, g, b, 255]).collect())
         }
         (DynamicImage::ImageRgb32F(rgb), _) => {
             Texels::Floats(rgb.as_chunks().0.iter().map(|&[r, g, b]| [r, g, b, 1.0]).collect())
         }
-        (other, 1) => Texels::Bytes(other.into_rgba8().as_chunks().0.to_vec()),
-        (other, _) => Texels::Words(other.into_rgba16().as_chunks().0.to_vec()),
+        (other, 1) => Texels::Bytes(quadruples(other.into_rgba8().into_raw())),
+        (other, _) => Texels::Words(quadruples(other.into_rgba16().into_raw())),
     };
     Ok(Image { width, height, texels })
+}
+
+/// The same memory, four numbers at a time.
+fn quadruples<T: bytemuck::Pod>(numbers: Vec<T>) -> Vec<[T; 4]> {
+    bytemuck::cast_slice_box(numbers.into_boxed_slice()).into_vec()
+}
+
+/// A few kilobytes can unpack to gigabytes, and a decoder that cannot have them would abort the program.
+fn fits_in_memory(bytes: u64) -> Decoded<()> {
+    let mut trial = Vec::<u8>::new();
+    let reserved = trial.try_reserve_exact(bytes.try_into().unwrap_or(usize::MAX));
+    std::hint::black_box(trial);
+    reserved.map_err(|_| format!("there is no room for its {} MiB in memory", bytes >> 20).into())
 }
 
 fn open_exr(bytes: &[u8]) -> Decoded<Image> {
@@ -83,6 +118,7 @@ fn open_exr(bytes: &[u8]) -> Decoded<Image> {
         .headers
         .iter()
         .try_for_each(|each| plausible(each.layer_size.0, each.layer_size.1, bytes, DEFLATED).map(drop))?;
+    fits_in_memory(16 * header.layer_size.area() as u64)?;
     let names: Vec<_> = header.channels.list.iter().map(|channel| channel.name.to_string()).collect();
     let has = |wanted: &str| names.iter().any(|name| name == wanted);
     let prefixes = names.iter().filter_map(|name| name.strip_suffix('R'));

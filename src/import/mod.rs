@@ -47,10 +47,19 @@ pub struct Options {
 
 /// Loads and validates a scene file, or the built-in scene of this name.
 pub fn load(scene: &Path, options: &Options) -> Result<Description> {
-    let mut loader = Loader { parameters: Parameters::new(&options.defines), ..Loader::default() };
+    load_from(Files::default(), scene, options)
+}
+
+/// As [`load`], for a stranger's scene: it finds no file by a path that leaves the scene's folder.
+pub fn load_confined(scene: &Path, options: &Options) -> Result<Description> {
+    load_from(Files::confined_to(files::beside(scene)), scene, options)
+}
+
+fn load_from(files: Files, scene: &Path, options: &Options) -> Result<Description> {
+    let mut loader = Loader { files, parameters: Parameters::new(&options.defines), ..Loader::default() };
     let imported = loader.read(scene)?;
     loader.parameters.check_all_used().map_err(SceneError::new)?;
-    imported.scene.validate()?;
+    imported.scene.validate().map_err(|error| error.or_in(scene))?;
     let mut description = staging::stage(imported, options, &loader.files)?;
     description.camera.check().map_err(|message| SceneError::new(format!("camera: {message}")))?;
     description.name = name_of(scene);
@@ -97,11 +106,14 @@ impl Loader {
                 self.files.record(path, text.as_bytes());
                 native::read(SourceText::new(path, text), self)
             }
+            _ if path.metadata().is_ok_and(|file| file.is_file() && file.len() == 0) => {
+                Err(SceneError::new(format!("{} is empty", path.display())))
+            }
             "toml" => native::read(self.files.text(path)?, self),
             "xml" => mitsuba::read(path, self),
             "pbrt" => pbrt::read(path, self),
             "gltf" | "glb" => gltf::read(path, self),
-            "obj" => bare::read_obj(path, &self.files),
+            "obj" => bare::read_obj(path, None, &self.files),
             _ if let Some(format) = MeshFormat::of(path) => bare::read_mesh(path, format, &self.files),
             _ => Err(not_a_scene(path)),
         };

@@ -41,6 +41,8 @@ struct Entry {
     /// The statements that hold no numbers, by their lower-case keyword.
     statements: Vec<(String, String, Place)>,
     place: Place,
+    /// Blender writes its physical material in Phong's terms, in a way that can be undone.
+    from_blender: bool,
 }
 
 impl Library {
@@ -51,6 +53,7 @@ impl Library {
         }
         // tobj knows one spelling of each statement and no line numbers, so it is given a checked and tidied text.
         let source = files.text(path)?;
+        let from_blender = source.text.trim_start().starts_with("# Blender ");
         let (mut tidy, mut entries, mut at) = (String::new(), Vec::<(String, Entry)>::new(), 0);
         for line in source.text.split_inclusive(['\n', '\r']) {
             let place = source.place(at..at + line.trim_end().len());
@@ -60,8 +63,8 @@ impl Library {
             let (keyword, rest) = line.split_once(' ').map_or((line, ""), |(keyword, rest)| (keyword, rest.trim()));
             if keyword.eq_ignore_ascii_case("newmtl") {
                 tidy += &format!("newmtl {}\n", entries.len());
-                entries
-                    .push((rest.into(), Entry { material: tobj::Material::default(), statements: Vec::new(), place }));
+                let entry = Entry { material: tobj::Material::default(), statements: Vec::new(), place, from_blender };
+                entries.push((rest.into(), entry));
             } else if let Some((_, entry)) = entries.last_mut().filter(|_| !line.is_empty() && !line.starts_with('#')) {
                 match NUMERIC.iter().find(|(known, _)| known.eq_ignore_ascii_case(keyword)) {
                     Some(&(keyword, count)) if !rest.starts_with(['x', 's']) => {
@@ -71,7 +74,14 @@ impl Library {
                             numbers.iter().cycle().take(count).map(|number| format!(" {}", number.max(0.0) + 0.0));
                         tidy += &format!("{keyword}{}\n", numbers.collect::<String>());
                     }
-                    _ => entry.statements.push((keyword.to_lowercase(), rest.into(), place)),
+                    _ => {
+                        let keyword = match keyword.to_lowercase().as_str() {
+                            "map_ns" if from_blender => "map_pr".to_owned(),
+                            "map_refl" | "refl" if from_blender => "map_pm".to_owned(),
+                            other => other.to_owned(),
+                        };
+                        entry.statements.push((keyword, rest.into(), place));
+                    }
                 }
             }
         }
@@ -108,7 +118,11 @@ impl Library {
                 scene.warn(format!("the MTL statement `{keyword}` is ignored"));
             }
         }
-        Some(entry.convert(size, files))
+        let converted = entry.convert(size, files);
+        if converted.as_ref().is_ok_and(|(material, _)| material.opacity.as_ref().is_some_and(Texture::is_black)) {
+            scene.warn(format!("{}: `d 0` or `Tr 1` makes the material `{name}` invisible", entry.place));
+        }
+        Some(converted)
     }
 }
 
@@ -168,14 +182,15 @@ impl Entry {
         Ok(Some((Bitmap { image, srgb, channel: Channel::Color, to_uv, wrap: [wrap; 2], nearest: false }, bump_scale)))
     }
 
-    /// A colour times its map. Exporters write black beside a map to mean the map alone.
+    /// A colour times its map. Black beside a map means the map alone, and so does any colour from Blender.
     fn color(&self, color: Option<[f32; 3]>, keyword: &str, files: &Files) -> Result<Option<Texture>> {
         let color = color.map(Rgb::from);
         Ok(match (color, self.bitmap(keyword, true, files)?) {
-            (color, Some((map, _))) => Some(
-                Texture::Bitmap(map)
-                    .times(Texture::Constant(color.filter(|&color| color != Rgb::ZERO).unwrap_or(Rgb::ONE))),
-            ),
+            (color, Some((map, _))) => {
+                // An emission's colour carries its strength.
+                let factor = color.filter(|&color| color != Rgb::ZERO && (!self.from_blender || keyword == "map_ke"));
+                Some(Texture::Bitmap(map).times(Texture::Constant(factor.unwrap_or(Rgb::ONE))))
+            }
             (color, None) => color.map(Texture::Constant),
         })
     }
@@ -248,6 +263,18 @@ impl Entry {
                 let transmission_tint = Texture::Constant(filter / filter.max_element());
                 let ior = optical_density.filter(|&ior| ior > 1.0).unwrap_or(1.5);
                 Scattering::Dielectric { ior, reflection_tint: Texture::grey(1.0), transmission_tint, roughness: None }
+            }
+            (model @ (2 | 3 | 9), (root, metallic)) if self.from_blender => {
+                // Ns = 1000 (1 - roughness)², and `Ka` is how metallic the material is, if it reflects.
+                let written_root = 1.0 - (shininess.unwrap_or(250.0) / 1000.0).sqrt().min(1.0);
+                let written_metallic = self.material.ambient.filter(|_| model == 3).map_or(0.0, |ka| ka[0].min(1.0));
+                Scattering::MetallicRoughness(Box::new(MetallicRoughness {
+                    base_color: reflectance,
+                    metallic: metallic.unwrap_or(Texture::grey(written_metallic)),
+                    roughness: root.unwrap_or(Texture::grey(written_root)),
+                    specular_color: specular_tint.times(Texture::grey(2.0)),
+                    ..MetallicRoughness::default()
+                }))
             }
             (_, (root, metallic)) if root.is_some() || metallic.is_some() => {
                 Scattering::MetallicRoughness(Box::new(MetallicRoughness {

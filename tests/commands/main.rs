@@ -1,5 +1,6 @@
 //! Tests of the commands, which run the real program.
 
+mod bad_input;
 mod bias;
 mod compare;
 mod diff;

@@ -43,21 +43,10 @@ pub fn fetch(uri: Json, files: &Files) -> Result<(PathBuf, Vec<u8>)> {
         return Err(uri.expected("embedded data or a path to a file; nothing is downloaded"));
     }
     // Some exporters forget to escape a percent sign.
-    let path = files.find(&percent_decoded(text), &place).or_else(|error| files.find(text, &place).or(Err(error)))?;
+    let decoded = percent_encoding::percent_decode_str(text).decode_utf8_lossy();
+    let path = files.find(&decoded, &place).or_else(|error| files.find(text, &place).or(Err(error)))?;
     let bytes = files.bytes(&path).map_err(|error| error.or_at(&place))?;
     Ok((path, bytes))
-}
-
-fn percent_decoded(text: &str) -> String {
-    let mut pieces = text.split('%');
-    let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
-    for piece in pieces {
-        match piece.get(..2).and_then(|digits| u8::from_str_radix(digits, 16).ok()) {
-            Some(byte) => bytes.extend([byte].into_iter().chain(piece.bytes().skip(2))),
-            None => bytes.extend(b"%".iter().copied().chain(piece.bytes())),
-        }
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 pub struct Buffers<'a>(Vec<Cow<'a, [u8]>>);
@@ -90,8 +79,8 @@ impl<'a> Buffers<'a> {
     pub fn accessor(&self, index: Json, widths: &[usize]) -> Result<Accessor<'_>> {
         let json = index.follow("accessors")?;
         let (kind, count) = (json.get("type").string_or("")?, json.get("count").whole()?);
-        let width = ["SCALAR", "VEC2", "VEC3", "VEC4"].iter().position(|known| *known == kind).map(|index| index + 1);
-        let width = width.filter(|width| widths.contains(width));
+        let kinds = [("SCALAR", 1), ("VEC2", 2), ("VEC3", 3), ("VEC4", 4), ("MAT4", 16)];
+        let width = kinds.iter().find(|(known, width)| *known == kind && widths.contains(width)).map(|known| known.1);
         let width = width.ok_or_else(|| json.error(format!("the type `{kind}` does not suit its use")))?;
         let component = Component::of(json)?;
         let size = width * component.size();

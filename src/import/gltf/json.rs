@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::description::{Place, SceneError, SourceText};
 use crate::import::Result;
@@ -31,36 +32,13 @@ impl Document {
     }
 }
 
-/// For valid JSON.
 fn element_starts(text: &str) -> HashMap<String, Vec<usize>> {
-    let (bytes, mut starts) = (text.as_bytes(), HashMap::<String, Vec<usize>>::new());
-    let (mut at, mut depth, mut key) = (0, 0, "");
-    while at < bytes.len() {
-        match bytes[at] {
-            b'"' => {
-                let start = at + 1;
-                at = start;
-                while let Some(length) = memchr::memchr2(b'"', b'\\', &bytes[at..]) {
-                    at += length;
-                    if bytes[at] == b'"' {
-                        break;
-                    }
-                    at += 2;
-                }
-                key = if depth == 1 { &text[start..at] } else { key };
-            }
-            b'{' | b'[' => {
-                if depth == 2 {
-                    starts.entry(key.to_owned()).or_default().push(at);
-                }
-                depth += 1;
-            }
-            b'}' | b']' => depth -= 1,
-            _ => {}
-        }
-        at += 1;
-    }
-    starts
+    let starts = |array: &RawValue| {
+        let elements: Vec<&RawValue> = serde_json::from_str(array.get()).unwrap_or_default();
+        elements.iter().map(|element| element.get().as_ptr().addr() - text.as_ptr().addr()).collect()
+    };
+    let members: HashMap<String, &RawValue> = serde_json::from_str(text).unwrap_or_default();
+    members.into_iter().map(|(key, value)| (key, starts(value))).collect()
 }
 
 /// A value in the document. One that is absent is null, and so is all that is asked of it.

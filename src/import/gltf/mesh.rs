@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use glam::Vec3;
+use glam::{Affine3A, Mat3A, Mat4, Vec3};
 
 use super::Importer;
 use super::data::Accessor;
@@ -14,8 +14,8 @@ const STRIP: usize = 5;
 const FAN: usize = 6;
 
 impl Importer<'_> {
-    /// An object for each primitive of a mesh, in the pose that `weights` give its morph targets.
-    pub(super) fn objects(&mut self, mesh: Json, weights: Json) -> Result<Vec<Object>> {
+    /// An object for each primitive of a mesh, in the pose that `weights` give its morph targets and `joints` its skin.
+    pub(super) fn objects(&mut self, mesh: Json, weights: Json, joints: &[Affine3A]) -> Result<Vec<Object>> {
         let weights =
             weights.present().unwrap_or(mesh.get("weights")).items()?.map(Json::number).collect::<Result<Vec<_>>>()?;
         let mut objects = Vec::new();
@@ -25,7 +25,7 @@ impl Importer<'_> {
             } else if primitive.get("attributes").get("POSITION").present().is_some() {
                 let colored = primitive.get("attributes").get("COLOR_0").present().is_some();
                 let surface = self.surface(primitive.get("material"), colored)?;
-                let shape = Shape::Mesh(Arc::new(self.primitive(primitive, &weights, surface.uv_set)?));
+                let shape = Shape::Mesh(Arc::new(self.primitive(primitive, &weights, joints, surface.uv_set)?));
                 objects.push(Object {
                     name: mesh.get("name").string_or("")?.to_owned(),
                     emission: surface.emission,
@@ -38,7 +38,13 @@ impl Importer<'_> {
         Ok(objects)
     }
 
-    fn primitive(&mut self, primitive: Json, weights: &[f32], uv_set: Option<usize>) -> Result<Mesh> {
+    fn primitive(
+        &mut self,
+        primitive: Json,
+        weights: &[f32],
+        joints: &[Affine3A],
+        uv_set: Option<usize>,
+    ) -> Result<Mesh> {
         let attributes = primitive.get("attributes");
         let count = self.buffers.accessor(attributes.get("POSITION"), &[3])?.count;
         let indices = primitive.get("indices").present().map(|index| self.buffers.accessor(index, &[1])).transpose()?;
@@ -66,6 +72,9 @@ impl Importer<'_> {
                 let moves: Vec<Vec3> = vertices.read(target.get(name), &[3])?;
                 values.iter_mut().zip(moves).for_each(|(value, by)| *value += weight * by);
             }
+        }
+        if !joints.is_empty() {
+            vertices.skin(&mut mesh, attributes, joints)?;
         }
         // Exporters write NaN for the normals of degenerate triangles.
         mesh.normals.iter_mut().filter(|normal| !normal.is_finite()).for_each(|normal| *normal = Vec3::ZERO);
@@ -102,6 +111,31 @@ struct Vertices<'a> {
 }
 
 impl Vertices<'_> {
+    /// Moves each vertex by the weighted mean of its joints' transforms.
+    fn skin(&self, mesh: &mut Mesh, attributes: Json, joints: &[Affine3A]) -> Result<()> {
+        let mut sums = vec![Mat4::ZERO; mesh.positions.len()];
+        for set in (0..).take_while(|set| attributes.get(&format!("JOINTS_{set}")).present().is_some()) {
+            let read = |name| self.read::<4, [f32; 4]>(attributes.get(&format!("{name}_{set}")), &[4]);
+            for ((sum, indices), weights) in sums.iter_mut().zip(read("JOINTS")?).zip(read("WEIGHTS")?) {
+                for (index, weight) in indices.into_iter().zip(weights).filter(|(_, weight)| *weight > 0.0) {
+                    let missing = || attributes.error(format!("the skin has no joint number {index}"));
+                    *sum += Mat4::from(*joints.get(index as usize).ok_or_else(missing)?) * weight;
+                }
+            }
+        }
+        // The last entry is the sum of the weights.
+        for (i, sum) in sums.into_iter().enumerate().filter(|(_, sum)| sum.w_axis.w > 0.0) {
+            let mean = Affine3A::from_mat4(sum / sum.w_axis.w);
+            mesh.positions[i] = mean.transform_point3(mesh.positions[i]);
+            if let Some(normal) = mesh.normals.get_mut(i) {
+                let Mat3A { x_axis: x, y_axis: y, z_axis: z } = mean.matrix3;
+                let cofactors = Mat3A::from_cols(y.cross(z), z.cross(x), x.cross(y));
+                *normal = (cofactors * *normal).normalize_or_zero() * mean.matrix3.determinant().signum();
+            }
+        }
+        Ok(())
+    }
+
     /// Nothing, if the attribute is absent.
     fn read<const N: usize, T: From<[f32; N]>>(&self, attribute: Json, widths: &[usize]) -> Result<Vec<T>> {
         let Some(index) = attribute.present() else { return Ok(Vec::new()) };

@@ -102,10 +102,8 @@ fn check_features(root: Json, scene: &mut Description) -> Result<()> {
             scene.warn(format!("the extension {name} is ignored"));
         }
     }
-    for (key, warning) in [("animations", "animation is not drawn"), ("skins", "skins are drawn in their rest pose")] {
-        if root.get(key).items()?.len() > 0 {
-            scene.warn(warning);
-        }
+    if root.get("animations").items()?.len() > 0 {
+        scene.warn("animation is not drawn");
     }
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! The tree of nodes, and the meshes, lights and cameras that they place.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::f32::consts::FRAC_PI_4;
 
 use glam::{Affine3A, Mat4, Quat, Vec3, Vec4};
@@ -59,21 +59,25 @@ impl Importer<'_> {
         // By mesh, and by node where that has a pose of its own.
         let mut uses = BTreeMap::new();
         let mut total = 0;
+        let placed: HashMap<_, _> = nodes.iter().map(|node| (node.json.owner(), node.to_world)).collect();
         for node in nodes {
             let Some(index) = node.json.get("mesh").present() else { continue };
             let (mesh, weights) = (index.follow("meshes")?, node.json.get("weights"));
-            let mut placements = self.placements(node, limits::OBJECTS - total)?;
+            let joints = self.joints(node.json, &placed)?;
+            // Joints alone place a skinned mesh.
+            let parent = if joints.is_empty() { node.to_world } else { Affine3A::IDENTITY };
+            let mut placements = self.placements(node.json, parent, limits::OBJECTS - total)?;
             total += placements.len();
             // glTF hides things by scaling them to nothing.
             if placements.extract_if(.., |placed| placed.matrix3.determinant().abs() < f32::MIN_POSITIVE).count() > 0 {
                 self.scene.warn("a mesh that is scaled by zero is not drawn");
             }
-            let key = (mesh.owner(), weights.present().map(Json::owner));
-            let (_, _, all) = uses.entry(key).or_insert((mesh, weights, Vec::new()));
+            let key = (mesh.owner(), weights.present().or(node.json.get("skin").present()).map(Json::owner));
+            let (.., all) = uses.entry(key).or_insert((mesh, weights, joints, Vec::new()));
             all.extend(placements.into_iter().map(|to_world| (to_world, node.json)));
         }
-        for (mesh, weights, placements) in uses.into_values() {
-            let objects = self.objects(mesh, weights)?;
+        for (mesh, weights, joints, placements) in uses.into_values() {
+            let objects = self.objects(mesh, weights, &joints)?;
             if let [(to_world, _)] = placements[..] {
                 self.scene.objects.extend(objects.into_iter().map(|object| Object { to_world, ..object }));
             } else if !placements.is_empty() {
@@ -87,9 +91,30 @@ impl Importer<'_> {
         Ok(())
     }
 
+    /// What each joint of a node's skin does to its vertices; nothing if it has no skin.
+    fn joints(&mut self, node: Json, placed: &HashMap<usize, Affine3A>) -> Result<Vec<Affine3A>> {
+        let Some(index) = node.get("skin").present() else { return Ok(Vec::new()) };
+        let skin = index.follow("skins")?;
+        let binds = skin.get("inverseBindMatrices").present().map(|index| self.buffers.accessor(index, &[16]));
+        let (binds, mut joints) = (binds.transpose()?, Vec::new());
+        for (i, joint) in skin.get("joints").items()?.enumerate() {
+            let Some(to_world) = placed.get(&joint.whole()?) else {
+                self.scene.warn("a skin whose joints are hidden or not in the scene is drawn without them");
+                return Ok(Vec::new());
+            };
+            let bind = match &binds {
+                Some(binds) if i >= binds.count => return Err(skin.error("it has more joints than matrices")),
+                Some(binds) => Affine3A::from_mat4(Mat4::from_cols_array(&binds.numbers(i))),
+                None => Affine3A::IDENTITY,
+            };
+            joints.push(to_world * bind);
+        }
+        Ok(joints)
+    }
+
     /// Where a node shows its mesh: once, or at each of its GPU instances.
-    fn placements(&self, node: &Node, most: usize) -> Result<Vec<Affine3A>> {
-        let attributes = node.json.extension("EXT_mesh_gpu_instancing").get("attributes");
+    fn placements(&self, node: Json, to_world: Affine3A, most: usize) -> Result<Vec<Affine3A>> {
+        let attributes = node.extension("EXT_mesh_gpu_instancing").get("attributes");
         let read = |name, width| {
             attributes.get(name).present().map(|index| self.buffers.accessor(index, &[width])).transpose()
         };
@@ -97,12 +122,12 @@ impl Importer<'_> {
         let count =
             [&scale, &rotation, &translation].into_iter().flatten().map(|accessor| accessor.count).min().unwrap_or(1);
         if count > most {
-            return Err(node.json.error(format!("the scene has more than {} objects", limits::OBJECTS)));
+            return Err(node.error(format!("the scene has more than {} objects", limits::OBJECTS)));
         }
         let placed = (0..count).map(|i| {
             let scale = scale.as_ref().map_or([1.0; 3], |scale| scale.numbers(i));
             let rotation = rotation.as_ref().map_or([0.0; 4], |rotation| rotation.numbers(i));
-            node.to_world * compose(scale, rotation, translation.as_ref().map_or([0.0; 3], |by| by.numbers(i)))
+            to_world * compose(scale, rotation, translation.as_ref().map_or([0.0; 3], |by| by.numbers(i)))
         });
         Ok(placed.collect())
     }

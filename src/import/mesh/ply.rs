@@ -73,6 +73,8 @@ pub fn parse(path: &Path, bytes: &[u8], warnings: &mut Vec<String>) -> Result<Me
         match element.name.as_str() {
             "vertex" if mesh.is_none() => mesh = Some(body.vertices(element)?),
             "face" | "tristrips" if polygons.is_none() && element.count > 0 => {
+                let paint = element.properties.iter().filter(|each| matches!(&*each.name, "red" | "texcoord"));
+                warnings.extend(paint.map(|_| "colours and textures of a PLY's faces are not drawn".to_owned()));
                 polygons = Some(body.faces(element, vertex_count)?)
             }
             _ if element.count == 0 || element.properties.is_empty() => {}
@@ -85,6 +87,9 @@ pub fn parse(path: &Path, bytes: &[u8], warnings: &mut Vec<String>) -> Result<Me
     let (Some(mut mesh), Some(polygons)) = (mesh, polygons) else {
         return Err(SceneError::new(format!("{} has no faces, and points alone cannot be drawn", path.display())));
     };
+    if body.text.rest().trim_ascii().len() > 1 {
+        warnings.push(format!("{} goes on after what its header declares; the rest is ignored", path.display()));
+    }
     mesh.triangles = polygons.finish(|corner| mesh.positions[corner as usize]);
     Ok(mesh)
 }
@@ -199,6 +204,15 @@ impl Body<'_> {
         property.list.map_or(Ok(1), |scalar| Ok(self.value(scalar)? as usize))
     }
 
+    /// A count or a property that the header has wrong would otherwise shift every later number in silence.
+    #[inline(always)]
+    fn end_row(&mut self) -> Result<()> {
+        match self.encoding == Encoding::Text && self.text.has_word() {
+            true => Err(self.text.word_error(|_| "the rows up to here do not match the header".into())),
+            false => Ok(()),
+        }
+    }
+
     fn skip(&mut self, property: &Property) -> Result<()> {
         (0..self.length(property)?).try_for_each(|_| self.value(property.scalar).map(drop))
     }
@@ -248,6 +262,7 @@ impl Body<'_> {
                     return Err(self.error(format!("`{}` of vertex {number} is not a finite number", property.name)));
                 }
             }
+            self.end_row()?;
             mesh.positions.push(Vec3::from_slice(&values));
             if normals {
                 mesh.normals.push(Vec3::from_slice(&values[3..]));
@@ -302,6 +317,7 @@ impl Body<'_> {
                     polygons.push(&corners);
                 }
             }
+            self.end_row()?;
         }
         Ok(polygons)
     }

@@ -32,8 +32,8 @@ impl<'a> Scanner<'a> {
             match self.peek() {
                 b' ' | b'\t' => self.at += 1,
                 b'\n' | b'\r' | b'#' => return false,
-                b'\\' if self.rest().starts_with(b"\\\n") => self.at += 2,
                 b'\\' if self.rest().starts_with(b"\\\r\n") => self.at += 3,
+                b'\\' if matches!(self.rest(), [_, b'\n' | b'\r', ..]) => self.at += 2,
                 _ => return true,
             }
         }

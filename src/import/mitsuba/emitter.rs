@@ -54,6 +54,11 @@ impl Importer<'_> {
                 self.inexact(plugin, "is not drawn");
                 Vec::new()
             }
+            // It waits for a shape to refer to it.
+            "area" if !plugin.id.is_empty() => {
+                plugin.accept_all();
+                Vec::new()
+            }
             "area" => return Err(plugin.place.error("an area emitter belongs inside a <shape>")),
             _ => return Err(plugin.unknown_kind(&["point", "spot", "directional", "constant", "envmap", "sunsky"])),
         };

@@ -2,6 +2,7 @@
 
 mod bsdf;
 mod emitter;
+mod old_obj;
 mod sensor;
 mod shape;
 mod texture;
@@ -28,9 +29,7 @@ pub fn read(path: &Path, loader: &mut Loader) -> Result<Imported> {
 
     let root = tree.plugin(0);
     let mut importer = Importer { files, scene: Description::default(), indices: HashMap::new(), defaults: [None; 3] };
-    if let Some(integrator) = root.child("integrator") {
-        importer.integrator(integrator)?;
-    }
+    let has_media = root.child("integrator").map_or(Ok(true), |integrator| importer.integrator(integrator))?;
     let sensors: Vec<_> = root.children("sensor").collect();
     if sensors.len() > 1 {
         importer.scene.warn("the scene has several sensors, and the first is used");
@@ -40,7 +39,7 @@ pub fn read(path: &Path, loader: &mut Loader) -> Result<Imported> {
     root.children("emitter").try_for_each(|emitter| importer.light(emitter))?;
 
     // These only wait to be referred to.
-    for tag in ["bsdf", "texture", "medium", "phase", "volume", "subsurface"] {
+    for tag in ["bsdf", "texture", "medium", "phase", "volume", "subsurface", "film", "rfilter", "sampler"] {
         root.children(tag).for_each(drop);
     }
     let mut scene = importer.scene;
@@ -49,6 +48,10 @@ pub fn read(path: &Path, loader: &mut Loader) -> Result<Imported> {
         if scene.boxes().any(|bounds| !bounds.is_empty() && bounds.transformed(&to_camera).max.z < -far_clip) {
             scene.warn("`far_clip` is ignored: shapes beyond it are drawn");
         }
+    }
+    if !has_media && !scene.media.is_empty() {
+        scene.warn("media are not drawn, as the file's integrator ignores them; `volpath` would draw them");
+        scene.drop_media();
     }
     if tree.animated {
         scene.warn("animation is not drawn: each transform stays at its first key");
@@ -62,6 +65,7 @@ fn wanted(plugin: Plugin, files: &Files) -> Option<Wanted> {
     let path = || plugin.filename().and_then(|(name, place)| files.find(name, place)).ok();
     match (plugin.tag, plugin.kind.as_str()) {
         ("texture", "bitmap") | ("emitter", "envmap") => path().map(Wanted::Image),
+        ("shape", _) if old_obj::has_parts(plugin) => None,
         ("shape", "obj" | "ply" | "serialized") => Some(Wanted::Mesh(path()?, shape::mesh_options(plugin).ok()?)),
         _ => None,
     }
@@ -93,8 +97,8 @@ impl Importer<'_> {
         self.scene.warn(format!("Mitsuba's {} `{}` {outcome}", plugin.tag, plugin.kind));
     }
 
-    /// Takes the depth. How the light is found is for our strategies to decide.
-    fn integrator(&mut self, plugin: Plugin) -> Result<()> {
+    /// Takes the depth, and returns whether media are drawn. How the light is found is for our strategies to decide.
+    fn integrator(&mut self, plugin: Plugin) -> Result<bool> {
         if let Some(inner) = plugin.child("integrator") {
             plugin.accept_all();
             return self.integrator(inner);
@@ -105,6 +109,6 @@ impl Importer<'_> {
             self.scene.warn("`hide_emitters` is ignored: lights are seen directly");
         }
         plugin.accept_all();
-        Ok(())
+        Ok(!matches!(plugin.kind.as_str(), "path" | "direct" | "prb"))
     }
 }

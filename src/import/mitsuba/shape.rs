@@ -2,9 +2,9 @@ use std::sync::{Arc, LazyLock};
 
 use glam::{Affine3A, Mat3A, Vec2, Vec3, Vec3A};
 
-use super::Importer;
 use super::bsdf::one_sided;
 use super::tree::{Node, Plugin, Value};
+use super::{Importer, old_obj};
 use crate::description::{Emission, Instance, Medium, MediumBoundary, Mesh, Object, Scattering, Shape, Texture};
 use crate::import::Result;
 use crate::import::mesh::{MeshFormat, MeshOptions, Shading};
@@ -38,8 +38,8 @@ impl Importer<'_> {
                 self.scene.instances.push(Instance { group, to_world, place });
             }
             _ => {
-                let object = self.object(plugin)?;
-                self.scene.objects.extend(object);
+                let objects = self.objects(plugin)?;
+                self.scene.objects.extend(objects);
             }
         }
         Ok(())
@@ -47,11 +47,14 @@ impl Importer<'_> {
 
     fn group(&mut self, plugin: Plugin) -> Result<usize> {
         self.shared(plugin, |this| {
-            let objects = plugin.children("shape").filter_map(|shape| this.object(shape).transpose());
-            let objects = objects.collect::<Result<_>>()?;
-            this.scene.groups.push(objects);
+            let objects = plugin.children("shape").map(|shape| this.objects(shape)).collect::<Result<Vec<_>>>()?;
+            this.scene.groups.push(objects.into_iter().flatten().collect());
             Ok(this.scene.groups.len() - 1)
         })
+    }
+
+    fn objects(&mut self, plugin: Plugin) -> Result<Vec<Object>> {
+        if old_obj::has_parts(plugin) { self.obj_parts(plugin) } else { self.object(plugin).map(Vec::from_iter) }
     }
 
     fn object(&mut self, plugin: Plugin) -> Result<Option<Object>> {
@@ -111,9 +114,6 @@ impl Importer<'_> {
             None if media.is_some() && plugin.tree.legacy => self.default_material(1, Scattering::Invisible),
             None => self.default_material(2, Scattering::Diffuse { reflectance: Texture::grey(0.5) }),
         };
-        if plugin.tree.legacy && plugin.kind == "obj" && bsdf.is_none() && emission.is_none() {
-            self.scene.warn("the material library of an `obj` shape without a <bsdf> is not read");
-        }
         let file = plugin.filename().and_then(|(name, place)| self.files.find(name, place)).unwrap_or_default();
         let stem = file.file_stem().and_then(|stem| stem.to_str());
         let names = [&plugin.id, stem.unwrap_or_default(), &self.scene.materials[material].name];
@@ -122,7 +122,7 @@ impl Importer<'_> {
         Ok(Some(Object { name, shape, to_world, flip_normals, material, emission, media, place }))
     }
 
-    fn default_material(&mut self, slot: usize, scattering: Scattering) -> usize {
+    pub(super) fn default_material(&mut self, slot: usize, scattering: Scattering) -> usize {
         *self.defaults[slot].get_or_insert_with(|| self.scene.add_material(one_sided(scattering)))
     }
 

@@ -152,7 +152,7 @@ fn samples(text: &str) -> Result<Vec<(f32, f32)>, String> {
 }
 
 /// `intIOR` as `int_ior`. Names before version 2 are in camel case.
-fn snake_case(name: &str) -> String {
+pub fn snake_case(name: &str) -> String {
     let mut snake = String::new();
     for (previous, letter) in std::iter::once(' ').chain(name.chars()).zip(name.chars()) {
         if letter.is_uppercase() && previous.is_lowercase() {

@@ -47,10 +47,6 @@ pub fn color(value: Value) -> Result<Rgb> {
     }
 }
 
-fn size(texture: &Texture) -> usize {
-    1 + texture.inputs().into_iter().map(size).sum::<usize>()
-}
-
 impl Reader<'_> {
     /// A colour, an image's file name, a texture's name or a texture's table. With `srgb`, images are colours unless
     /// they say otherwise.
@@ -71,7 +67,7 @@ impl Reader<'_> {
             const MOST_PARTS: usize = 64;
             let texture = value.read_table(|table| self.texture_table(table, srgb))?;
             return Some(texture)
-                .filter(|texture| size(texture) <= MOST_PARTS)
+                .filter(|texture| texture.part_count() <= MOST_PARTS)
                 .ok_or_else(|| value.expected(&format!("made of at most {MOST_PARTS} parts")));
         }
         color(value).map(Texture::Constant)

@@ -4,7 +4,7 @@ use glam::Vec2;
 
 use super::Importer;
 use super::statement::{Parameter, Statement, Values};
-use super::texture::{MOST_PARTS, parts};
+use super::texture::MOST_PARTS;
 use crate::description::{
     Distribution, Material, MetallicRoughness, Principled, Relief, Roughness, Scattering, Texture, unknown,
 };
@@ -62,7 +62,7 @@ impl Importer<'_> {
             place: self.keep(&s.place),
             ..Material::new(self.scattering(s, kind)?)
         };
-        if material.textures().into_iter().map(parts).sum::<usize>() + material.scattering.parts().len()
+        if material.textures().into_iter().map(Texture::part_count).sum::<usize>() + material.scattering.parts().len()
             > 4 * MOST_PARTS
         {
             return Err(s.place.error(format!("the material is made of more than {} parts", 4 * MOST_PARTS)));
@@ -165,10 +165,12 @@ impl Importer<'_> {
 
     fn roughness(&mut self, s: &Statement, prefix: &str, default: f32) -> Result<Option<Roughness>> {
         let remap = s.flag("remaproughness", true)?;
+        // Version 3 remaps even a roughness of 0, except that of glass, whose default it is.
+        let keeps_zero = !self.v3 || default == 0.0;
         let mut alpha = |axis: &str| {
             let given = s.any(&[&format!("{prefix}{axis}roughness"), &format!("{prefix}roughness")]);
             Ok(match given.map_or(Ok(Texture::grey(default)), |given| self.value(given, true))? {
-                alpha if !remap || alpha.is_black() => alpha,
+                alpha if !remap || keeps_zero && alpha.is_black() => alpha,
                 Texture::Constant(roughness) if self.v3 => Texture::Constant(roughness.map(v3_alpha)),
                 // Within 30% of that curve from 0.001 to 1.
                 roughness if self.v3 => {

@@ -25,7 +25,9 @@ use self::definitions::Definitions;
 use self::statement::Statement;
 use super::files::{Files, Wanted};
 use super::{Imported, Loader, Result, choose};
-use crate::description::{Description, Emission, Instance, MediumBoundary, Place, Shape, limits, look_at, unknown};
+use crate::description::{
+    Description, Emission, Instance, MediumBoundary, Mesh, Place, SceneError, Shape, limits, look_at, unknown,
+};
 
 pub fn read(path: &Path, loader: &mut Loader) -> Result<Imported> {
     let statements = include::expand(path, loader)?;
@@ -43,6 +45,7 @@ pub fn read(path: &Path, loader: &mut Loader) -> Result<Imported> {
         coordinate_systems: HashMap::new(),
         groups: HashMap::new(),
         meshes: HashMap::new(),
+        mapped: HashMap::new(),
         quadrics: HashMap::new(),
         generated: 0,
         masked: HashMap::new(),
@@ -55,6 +58,7 @@ pub fn read(path: &Path, loader: &mut Loader) -> Result<Imported> {
     for statement in &statements {
         importer.run(statement)?;
     }
+    importer.check_whole(path, &statements)?;
     if let Some((name, group)) =
         importer.groups.iter().filter(|(_, group)| !group.defined).min_by_key(|(name, _)| *name)
     {
@@ -62,7 +66,8 @@ pub fn read(path: &Path, loader: &mut Loader) -> Result<Imported> {
         return Err(group.first_mention.error(unknown("object", name, defined)));
     }
     if !importer.has_media && !importer.scene.media.is_empty() {
-        importer.drop_media();
+        importer.scene.warn("media are not drawn, as the file's integrator ignores them; `volpath` would draw them");
+        importer.scene.drop_media();
     }
     Ok(Imported::new(importer.scene, statements.iter().any(|s| s.keyword == "Camera")))
 }
@@ -83,13 +88,15 @@ struct Importer<'a> {
     v3: bool,
     scene: Description,
     state: State,
-    /// What each open block began with, and the statement that ends it.
-    saved: Vec<(State, &'static str)>,
+    /// What each open block began with, the statement that ends it, and where it starts.
+    saved: Vec<(State, &'static str, Place)>,
     definitions: Definitions<'a>,
     coordinate_systems: HashMap<String, Affine3A>,
     groups: HashMap<String, Group>,
     /// By the parameter that holds their points, so that a file which is included often shares them.
     meshes: HashMap<*const statement::Parameter, Shape>,
+    /// Those that were given texture coordinates, by the mesh without them.
+    mapped: HashMap<*const Mesh, Shape>,
     /// Those that became meshes, by their parameters.
     quadrics: HashMap<String, Shape>,
     /// How many triangles have been made from quadrics and by subdivision.
@@ -170,7 +177,9 @@ impl Importer<'_> {
             "Sampler" => self.sampler(s)?,
             "Integrator" => self.integrator(s)?,
             "ColorSpace" if s.name() != "srgb" => self.inexact(s, "is read as sRGB"),
-            "ColorSpace" | "Accelerator" | "Option" | "TransformTimes" | "WorldEnd" => s.accept_all(),
+            "ColorSpace" | "Accelerator" | "Option" | "TransformTimes" => s.accept_all(),
+            // Version 3 makes its camera only now.
+            "WorldEnd" => self.scene.camera.medium = self.state.media.and_then(|media| media.outside),
             "Texture" | "MakeNamedMaterial" | "MakeNamedMedium" => self.define(s)?,
             "Material" => self.state.material = self.material(s, s.name())?,
             "NamedMaterial" => self.state.material = self.named_material(s.name(), &s.place)?,
@@ -206,15 +215,15 @@ impl Importer<'_> {
         if self.saved.len() == DEEPEST {
             return Err(s.place.error(format!("blocks are nested more than {DEEPEST} deep")));
         }
-        self.saved.push((State { definitions: self.definitions.count(), ..self.state.clone() }, end));
+        self.saved.push((State { definitions: self.definitions.count(), ..self.state.clone() }, end, s.place.clone()));
         Ok(())
     }
 
     fn end(&mut self, s: &Statement) {
-        let Some(index) = self.saved.iter().rposition(|(_, end)| *end == s.keyword) else {
+        let Some(index) = self.saved.iter().rposition(|(_, end, _)| *end == s.keyword) else {
             return self.warn(&s.place, format!("{} ends nothing and is ignored", s.keyword));
         };
-        let (state, _) = self.saved.remove(index);
+        let (state, ..) = self.saved.remove(index);
         if s.keyword == "TransformEnd" {
             (self.state.transform, self.state.at_end_time) = (state.transform, state.at_end_time);
             return;
@@ -278,11 +287,18 @@ impl Importer<'_> {
         Ok(())
     }
 
-    fn drop_media(&mut self) {
-        let scene = &mut self.scene;
-        scene.warn("media are not drawn, as the file's integrator ignores them; `volpath` would draw them");
-        scene.objects.iter_mut().chain(scene.groups.iter_mut().flatten()).for_each(|object| object.media = None);
-        (scene.media, scene.camera.medium) = (Vec::new(), None);
+    /// Refuses a file that is cut short, where that shows. Version 3 lets blocks stay open at `WorldEnd`.
+    fn check_whole(&self, path: &Path, statements: &[Rc<Statement>]) -> Result<()> {
+        let has = |keyword| statements.iter().any(|s| s.keyword == keyword);
+        let lack = match self.saved.last() {
+            _ if has("WorldEnd") => return Ok(()),
+            Some((_, end, start)) => return Err(start.error(format!("the file ends before this has its {end}"))),
+            None if self.v3 => "`WorldEnd`",
+            None if !has("Shape") && !has("LightSource") => "any shape or light",
+            None => return Ok(()),
+        };
+        let place = statements.last().map(|last| last.place.clone());
+        Err(SceneError::at(&place, format!("the file ends before {lack}")).or_in(path))
     }
 
     /// A place for the description to keep, which does not hold on to the text of a few huge meshes.

@@ -6,7 +6,7 @@ use glam::{Affine3A, Vec2, Vec3};
 use super::quadric::{self, Quadric};
 use super::statement::{Parameter, Statement};
 use super::{Importer, subdivision};
-use crate::description::{Emission, Material, Mesh, Object, Shape, Texture, unknown};
+use crate::description::{Emission, Material, Mesh, Object, Scattering, Shape, Texture, unknown};
 use crate::import::Result;
 use crate::import::mesh::{self, MeshFormat, MeshOptions, Shading};
 
@@ -19,15 +19,12 @@ impl Importer<'_> {
     pub(super) fn shape(&mut self, s: &Statement) -> Result<()> {
         s.accept(&["faceIndices", "S", "edgelength", "discarddegenerateUVs"]);
         let material = self.masked_material(s)?;
+        let radiance = self.state.lamp.iter().map(|lamp| &lamp.emission.radiance);
+        let textured = self.scene.materials[material].textures().into_iter().chain(radiance).any(Texture::needs_uv);
         let (shape, local) = match s.name() {
             "plymesh" => (self.ply(s.require("filename")?)?, Affine3A::IDENTITY),
             kind if MESHES.contains(&kind) => (self.mesh(s)?, Affine3A::IDENTITY),
-            kind if quadric::KINDS.contains(&kind) => {
-                let radiance = self.state.lamp.iter().map(|lamp| &lamp.emission.radiance);
-                let textured =
-                    self.scene.materials[material].textures().into_iter().chain(radiance).any(Texture::needs_uv);
-                self.quadric(s, textured)?
-            }
+            kind if quadric::KINDS.contains(&kind) => self.quadric(s, textured)?,
             kind if NOT_DRAWN.contains(&kind) => {
                 self.inexact(s, "is not drawn");
                 return Ok(());
@@ -35,6 +32,13 @@ impl Importer<'_> {
             kind => {
                 return Err(s.place.error(unknown("shape", kind, [&MESHES[..], &quadric::KINDS, &NOT_DRAWN].concat())));
             }
+        };
+        let shape = match shape {
+            Shape::Mesh(mesh) if textured && mesh.uvs.is_empty() => {
+                let map = || Shape::Mesh(Arc::new(with_default_uvs(&mesh)));
+                self.mapped.entry(Arc::as_ptr(&mesh)).or_insert_with(map).clone()
+            }
+            shape => shape,
         };
         let to_world = self.state.transform * local;
         let emission = self.state.lamp.as_ref().map(|lamp| {
@@ -58,6 +62,10 @@ impl Importer<'_> {
     fn masked_material(&mut self, s: &Statement) -> Result<usize> {
         let (plain, mask) = (self.state.material, self.scalar(s, "alpha", 1.0)?);
         let Some(alpha) = s.get("alpha").filter(|_| !mask.is_white()) else { return Ok(plain) };
+        if mask.is_black() && self.state.lamp.is_some() && !self.v3 {
+            self.warn(&alpha.place, "a lamp with `alpha` 0 shines and casts no shadow, but is still seen".into());
+            return Ok(self.scene.add_material(Material::new(Scattering::Invisible)));
+        }
         let key = (plain, alpha.string().map_or_else(|_| mask.mean().to_string(), str::to_owned));
         // Version 3 cuts away only what is quite clear.
         let mask = if self.v3 { Texture::Step { value: mask.into(), edge: f32::MIN_POSITIVE } } else { mask };
@@ -115,6 +123,8 @@ impl Importer<'_> {
             let levels = s.count("levels", s.count("nlevels", 3)?)?;
             self.generate(s, (mesh.triangles.len() as u64).saturating_mul(4u64.saturating_pow(levels)))?;
             mesh = subdivision::subdivide(mesh, levels.min(12));
+            // pbrt goes round each vertex backwards for its normal, so the front is where the corners run clockwise.
+            mesh.triangles.iter_mut().for_each(|corners| corners.reverse());
         }
         mesh::shade(&mut mesh, if s.name() == "loopsubdiv" { Shading::Smooth } else { Shading::AsGiven });
         let shape = Shape::Mesh(Arc::new(mesh));
@@ -134,15 +144,26 @@ impl Importer<'_> {
         }
         // Without coordinates, each patch spans the whole texture and so needs corners of its own.
         if mesh.uvs.is_empty() {
-            let spread =
-                |all: &[Vec3]| patches.iter().flatten().filter_map(|&i| all.get(i as usize).copied()).collect();
-            (mesh.positions, mesh.normals) = (spread(&mesh.positions), spread(&mesh.normals));
-            mesh.uvs = [Vec2::ZERO, Vec2::X, Vec2::Y, Vec2::ONE].repeat(patches.len());
-            patches.as_flattened_mut().iter_mut().zip(0..).for_each(|(corner, index)| *corner = index);
+            *mesh = unshared(mesh, &mut patches, [Vec2::ZERO, Vec2::X, Vec2::Y, Vec2::ONE]);
         }
         mesh.triangles = patches.into_iter().flat_map(|[a, b, c, d]| [[a, b, d], [a, d, c]]).collect();
         Ok(())
     }
+}
+
+/// Vertices for each face alone, with these texture coordinates. The faces are numbered anew.
+fn unshared<const N: usize>(mesh: &Mesh, faces: &mut [[u32; N]], uvs: [Vec2; N]) -> Mesh {
+    let spread = |all: &[Vec3]| faces.iter().flatten().filter_map(|&i| all.get(i as usize).copied()).collect();
+    let (positions, normals) = (spread(&mesh.positions), spread(&mesh.normals));
+    faces.as_flattened_mut().iter_mut().zip(0..).for_each(|(corner, index)| *corner = index);
+    Mesh { positions, normals, uvs: uvs.repeat(faces.len()), ..Mesh::default() }
+}
+
+/// pbrt puts a triangle's third corner at (1, 1), where ours is at (0, 1).
+fn with_default_uvs(mesh: &Mesh) -> Mesh {
+    let mut triangles = mesh.triangles.clone();
+    let vertices = unshared(mesh, &mut triangles, [Vec2::ZERO, Vec2::X, Vec2::ONE]);
+    Mesh { triangles, ..vertices }
 }
 
 /// A single face needs no indices.

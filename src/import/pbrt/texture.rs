@@ -59,7 +59,7 @@ impl Importer<'_> {
                 return Err(s.place.error(unknown("texture type", kind, known)));
             }
         };
-        match parts(&texture) {
+        match texture.part_count() {
             ..=MOST_PARTS => Ok(texture),
             _ => Err(s.place.error(format!("the texture is made of more than {MOST_PARTS} others"))),
         }
@@ -89,7 +89,9 @@ impl Importer<'_> {
         let encoding = Some(s.string("encoding", "sRGB")?).filter(|_| heeded).unwrap_or("sRGB");
         let gamma =
             encoding.strip_prefix("gamma").and_then(|gamma| gamma.trim().parse().ok()).filter(|gamma| *gamma > 0.0);
-        let plain = self.bitmap(name, s.flag("gamma", encoding == "sRGB")?)?;
+        // Files that began in version 2 have a number for `gamma`, which later versions pass over.
+        let is_flag = s.parameters.iter().any(|each| each.name == "gamma" && each.kind == "bool");
+        let plain = self.bitmap(name, if is_flag { s.flag("gamma", true)? } else { encoding == "sRGB" })?;
 
         let wraps = [
             ("repeat", Wrap::Repeat),
@@ -112,10 +114,6 @@ impl Importer<'_> {
         let scaled = decoded.times(Texture::grey(s.number("scale", 1.0)?));
         Ok(if scalar && s.flag("invert", false)? { scaled.complement() } else { scaled })
     }
-}
-
-pub fn parts(texture: &Texture) -> usize {
-    1 + texture.inputs().into_iter().map(parts).sum::<usize>()
 }
 
 fn has_alpha(image: &Image) -> bool {

@@ -22,6 +22,8 @@ fn an_error_names_the_cause_and_the_line() {
         ("square.ply", "4 0 1 2 3", "4 0 1 2 4", 14, "uses vertex 4"),
         ("square.ply", "4 0 1 2 3", "4 0 1 -2 3", 14, "uses vertex -2"),
         ("square.ply", "4 0 1 2 3", "4 0 1", 14, "ends early"),
+        ("square.ply", "vertex 4", "vertex 3", 13, "do not match the header"),
+        ("square.ply", "1.0 1.0 0.001", "1.0 1.0", 13, "do not match the header"),
         ("square.ply", "0.001", "0,001", 12, "decimal comma"),
         ("square.ply", "float y", "flaot y", 5, "did you mean `float`"),
         ("scene.xml", "</scene>", "", 15, "not well-formed"),
@@ -44,6 +46,9 @@ fn an_error_names_the_cause_and_the_line() {
         ("scene.toml", "shape", "shap", 9, "did you mean `shape`"),
         ("scene.toml", "0.001", "0,001", 6, "decimal comma"),
         ("scene.toml", "0.001", "nan", 6, "not a finite number"),
+        ("scene.toml", "= 0.001", "=\u{a0}0.001", 6, "special space"),
+        ("scene.toml", "'tex/oak wood.png'", r#""tex\new.png""#, 7, "read as an escape"),
+        ("scene.toml", "square.obj", "tex", 16, "not a plain file"),
         ("scene.toml", "count = 3", "count = 1000000000", 10, "copies"),
         ("scene.toml", "cos(a)", "cos(b)", 13, "unknown variable `b`"),
         ("scene.toml", "material = \"oak", "material = \"Oak", 14, "did you mean `oak`"),
@@ -85,6 +90,45 @@ fn runaway_nesting_and_growth_are_refused() {
     for (name, text, cause) in cases {
         let error = Folder::new().with(name, text).try_load(name).unwrap_err();
         assert!(error.message.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn a_file_cannot_be_included_without_end() {
+    let includes = "<include filename='b.xml'/>".repeat(1000);
+    let folder = Folder::new().with("b.xml", format!("<scene>{:1$}</scene>", "", u16::MAX.into()));
+    let error = folder.with("a.xml", format!("<scene>{includes}</scene>")).try_load("a.xml").unwrap_err();
+    assert!(error.message.contains("included too often"), "{error}");
+}
+
+#[test]
+fn an_error_without_a_line_names_its_file() {
+    let empty = ["a.toml", "a.xml", "a.pbrt", "a.gltf", "a.glb", "a.obj", "a.ply"].map(|name| (name, "", "is empty"));
+    for (name, text, cause) in [&empty[..], &[("a.ply", &PLY.replace("0.001", "1e30"), "1e12")]].concat() {
+        let error = Folder::new().with(name, text).try_load(name).unwrap_err();
+        assert!(error.message.contains(name) && error.message.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn a_confined_scene_reads_nothing_outside_its_folder() {
+    let folder = Folder::new().with("a.ply", PLY).with("inner/a.ply", PLY);
+    let absolute = folder.path("a.ply").display().to_string();
+    for (name, is_inside) in [("./a.ply", true), ("../a.ply", false), ("..\\A.PLY", false), (&absolute, false)] {
+        let path = folder.path("inner/a.toml");
+        std::fs::write(&path, format!("[[objects]]\nfile = '{name}'")).unwrap();
+        assert!(import::load(&path, &Options::default()).is_ok(), "{name}");
+        assert_eq!(import::load_confined(&path, &Options::default()).is_ok(), is_inside, "{name}");
+    }
+}
+
+#[test]
+fn an_image_that_is_cut_short_is_refused() {
+    let pixels: Vec<_> = (0..=255).map(|x: u8| [x, x.wrapping_mul(97), x.wrapping_mul(41)]).collect();
+    for name in ["a.png", "a.jpg", "a.tga", "a.bmp"] {
+        let whole = picture(name, &pixels);
+        let folder = Folder::new().with(name, &whole[..whole.len() - 100]);
+        assert!(import::read_image(&folder.path(name)).is_err_and(|error| error.message.contains(name)), "{name}");
     }
 }
 

@@ -40,7 +40,7 @@ fn folder() -> Folder {
     files(|_, text| text.to_owned()).with("square.bin", buffer())
 }
 
-fn edited(edit: impl Fn(&mut Value)) -> Description {
+pub fn edited(edit: impl Fn(&mut Value)) -> Description {
     let mut file = square();
     edit(&mut file);
     folder().with("a.gltf", file.to_string()).load("a.gltf")
@@ -100,6 +100,34 @@ fn sparse_values_and_morph_targets_move_vertices() {
         file["meshes"][0]["weights"] = json!([0.5]);
     });
     assert_eq!(mesh(&scene, 0).positions[1..3], [Vec3::new(4.5, 3.5, 3.5), Vec3::Y]);
+}
+
+#[test]
+fn joints_pose_a_skin_and_its_own_node_does_not() {
+    let bind = glam::Mat4::from_translation(Vec3::NEG_Y).to_cols_array();
+    let matrices = [bind, glam::Mat4::IDENTITY.to_cols_array()].concat().into_iter().flat_map(f32::to_le_bytes);
+    // Each vertex has the joints 0 and 1, with the weights 0.8 and 0.2.
+    let bytes: Vec<u8> = matrices.chain([0, 1, 0, 0, 204, 51, 0, 0].repeat(4)).collect();
+    let uri = format!("data:;base64,{}", base64::prelude::BASE64_STANDARD.encode(bytes));
+    let scene = edited(|file| {
+        let mut push = |key: &str, value| file[key].as_array_mut().unwrap().push(value);
+        push("buffers", json!({ "uri": uri }));
+        push("bufferViews", json!({ "buffer": 1, "byteLength": 160 }));
+        push("bufferViews", json!({ "buffer": 1, "byteOffset": 128, "byteLength": 32, "byteStride": 8 }));
+        push("accessors", json!({ "bufferView": 2, "componentType": 5126, "count": 2, "type": "MAT4" }));
+        for (offset, normalized) in [(0, false), (4, true)] {
+            let mut accessor = json!({ "bufferView": 3, "componentType": 5121, "count": 4, "type": "VEC4" });
+            (accessor["byteOffset"], accessor["normalized"]) = (json!(offset), json!(normalized));
+            push("accessors", accessor);
+        }
+        file["meshes"][0]["primitives"][0]["attributes"] = json!({ "POSITION": 0, "JOINTS_0": 4, "WEIGHTS_0": 5 });
+        file["skins"] = json!([{ "joints": [1, 2], "inverseBindMatrices": 3 }]);
+        file["scenes"][0]["nodes"] = json!([0, 1, 2]);
+        file["nodes"] =
+            json!([{ "mesh": 0, "skin": 0, "scale": [9, 9, 9] }, { "scale": [2, 2, 2] }, { "translation": [0, 0, 5] }]);
+    });
+    let expected = 0.8 * Vec3::new(2.0, -2.0, 0.0) + 0.2 * Vec3::new(1.0, 0.0, 5.0);
+    assert!(scene.objects[0].to_world.transform_point3(mesh(&scene, 0).positions[1]).abs_diff_eq(expected, 1e-5));
 }
 
 #[test]

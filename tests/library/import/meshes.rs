@@ -66,6 +66,30 @@ fn a_missing_library_or_material_warns_once() {
 }
 
 #[test]
+fn blender_s_materials_come_back_as_they_were() {
+    for (lines, metallic) in [("Ka 1 1 1\nillum 2", 0.0), ("Ka 0.75 0.75 0.75\nillum 3", 0.75)] {
+        let library = format!("# Blender 4.2.1 MTL File: 'a.blend'\nnewmtl oak\nNs 360\nKd 0.25\nKs 0.5\n{lines}");
+        let scene = Folder::new().with("a.obj", OBJ).with("square.mtl", library).load("a.obj");
+        let Scattering::MetallicRoughness(model) = &scene.materials[0].scattering else { panic!("not physical") };
+        let values = [&model.base_color, &model.roughness, &model.metallic, &model.specular_color];
+        assert!(Vec4::from(values.map(|each| each.mean().x)).abs_diff_eq(Vec4::new(0.25, 0.4, metallic, 1.0), 1e-6));
+    }
+}
+
+#[test]
+fn what_would_vanish_is_named() {
+    let painted = PLY.replace("end_header", "property uchar red\nend_header").replace("2 3\n", "2 3 255\n");
+    let cases = [
+        (load("a.ply", painted), "faces are not drawn"),
+        (load("a.ply", format!("{PLY}3 0 1 2\n")), "goes on after"),
+        (Folder::new().with("a.obj", OBJ).with("square.mtl", "newmtl oak\nTr 1").load("a.obj"), "invisible"),
+    ];
+    for (scene, cause) in cases {
+        assert!(scene.warnings[0].contains(cause), "{:?}", scene.warnings);
+    }
+}
+
+#[test]
 fn smoothing_groups_decide_whether_normals_are_generated() {
     let scene = load("a.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 2 3 4\ns 1\nf 1 2 3\nf 1 4 2");
     assert!(mesh(&scene, 0).normals.is_empty());
@@ -84,16 +108,16 @@ fn images_keep_their_values() {
     }
     // Each holds 0.5 above 40. A PFM's rows run upwards.
     let pfm = read("a.pfm", [&b"Pf\n1 2\n1.0\n"[..], &40_f32.to_be_bytes(), &0.5_f32.to_be_bytes()].concat());
-    let hdr = read(
-        "a.hdr",
-        [&b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 2 +X 1\n"[..], &[128; 4], &[160, 160, 160, 134]].concat(),
-    );
+    let [hdr, mitsuba_hdr] = ["RADIANCE", "RGBE"].map(|program| {
+        let header = format!("#?{program}\nFORMAT=32-bit_rle_rgbe\n\n-Y 2 +X 1\n");
+        read("a.hdr", [header.as_bytes(), &[128; 4], &[160, 160, 160, 134]].concat())
+    });
     let folder = Folder::new();
     exr::prelude::write_rgb_file(folder.path("a.exr"), 1, 2, |_, y| {
         [(0.5_f32, 0.5_f32, 0.5_f32), (40.0, 40.0, 40.0)][y]
     })
     .unwrap();
-    for image in [pfm, hdr, import::read_image(&folder.path("a.exr")).unwrap()] {
+    for image in [pfm, hdr, mitsuba_hdr, import::read_image(&folder.path("a.exr")).unwrap()] {
         assert_eq!(
             [0, 1].map(|index| image.texel(index, true)),
             [0.5, 40.0].map(|grey| Vec4::new(grey, grey, grey, 1.0))

@@ -96,3 +96,33 @@ fn a_definition_beats_a_default_in_an_included_file() {
     }
     assert!(load("gray").unwrap_err().message.contains("did you mean `grey`"));
 }
+
+#[test]
+fn an_old_obj_takes_its_materials_from_its_library_or_by_name() {
+    let shape = |inside| format!("<shape type='obj'><string name='filename' value='square.obj'/>{inside}</shape>");
+    let kind = |version, inside| {
+        let scene = scene(version, &shape(inside));
+        assert_eq!(mesh(&scene, 0).uvs[0].y, 1.0);
+        format!("{:?}", scene.materials[scene.objects[0].material].scattering)
+    };
+    assert!(kind("0.6.0", "").starts_with("Plastic") && kind("3.0.0", "").starts_with("Diffuse"));
+    assert!(kind("0.6.0", "<boolean name='loadMaterials' value='false'/>").starts_with("Diffuse"));
+    assert!(kind("0.6.0", "<bsdf name='oak' type='conductor'/>").starts_with("Conductor"));
+    assert!(kind("0.6.0", "<bsdf name='pine' type='conductor'/>").starts_with("Plastic"));
+}
+
+#[test]
+fn a_shape_may_refer_to_its_lamp() {
+    let lamp = "<emitter type='area' id='lamp'><rgb name='radiance' value='3'/></emitter>";
+    let scene = scene("3.0.0", &format!("{lamp}<shape type='disk'><ref id='lamp'/></shape>"));
+    assert_eq!((scene.objects[0].emission.as_ref().unwrap().radiance.mean().x, scene.warnings), (3.0, vec![]));
+}
+
+#[test]
+fn media_are_drawn_if_the_integrator_draws_them() {
+    let fog = "<shape type='cube'><medium type='homogeneous' name='interior'/></shape>";
+    for (kind, expected) in [("volpath", (1, 0)), ("path", (0, 1))] {
+        let scene = scene("3.0.0", &format!("<integrator type='{kind}'/>{fog}"));
+        assert_eq!((scene.media.len(), scene.warnings.len()), expected);
+    }
+}

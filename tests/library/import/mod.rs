@@ -6,6 +6,7 @@ mod meshes;
 mod mitsuba;
 mod native;
 mod pbrt;
+mod rendered;
 mod untidy;
 
 use std::path::PathBuf;
@@ -24,6 +25,8 @@ impl Folder {
     fn with(self, name: &str, content: impl AsRef<[u8]>) -> Self {
         let path = self.path(name);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        // Some file systems wait for the disk when a file is overwritten.
+        _ = std::fs::remove_file(&path);
         std::fs::write(path, content).unwrap();
         self
     }

@@ -108,6 +108,46 @@ fn images_have_v_growing_upwards() {
 }
 
 #[test]
+fn a_textured_triangle_without_coordinates_has_pbrt_s() {
+    let scene = v3(r#"Texture "t" "color" "imagemap" "string filename" "a.pfm" "float gamma" 1
+        Material "matte" "texture Kd" "t"
+        Shape "trianglemesh" "point P" [0 0 0 1 0 0 1 1 0 0 1 0] "integer indices" [0 1 2 0 2 3]"#);
+    let mesh = mesh(&scene, 0);
+    let corners = mesh.triangles[1].map(|i| (mesh.positions[i as usize].truncate(), mesh.uvs[i as usize]));
+    assert_eq!(corners, [(Vec2::ZERO, Vec2::ZERO), (Vec2::ONE, Vec2::X), (Vec2::Y, Vec2::ONE)]);
+}
+
+#[test]
+fn version_3_puts_its_camera_in_the_medium_that_the_file_ends_in() {
+    let world = r#"Integrator "volpath" MakeNamedMedium "fog" "string type" "homogeneous" MediumInterface "" "fog"
+        Shape "sphere""#;
+    assert_eq!([v3(world), v4(world)].map(|scene| scene.camera.medium), [Some(0), None]);
+}
+
+#[test]
+fn a_lamp_of_alpha_0_shines_in_version_4() {
+    let scene = v4(r#"AreaLightSource "diffuse" Shape "sphere" "float alpha" 0"#);
+    assert!(matches!(scattering(&scene, 0), Scattering::Invisible) && scene.objects[0].emission.is_some());
+    assert!(scene.materials[scene.objects[0].material].opacity.is_none());
+}
+
+#[test]
+fn a_file_that_is_cut_between_statements_is_refused() {
+    let before = |word| &PBRT[..PBRT.find(word).unwrap()];
+    let cases = [
+        (before("LightSource"), "any shape or light"),
+        (before("ObjectEnd"), "its ObjectEnd"),
+        (before("AttributeEnd"), "its AttributeEnd"),
+        (&PBRT.replace("Film \"rgb", "Film \"image"), "`WorldEnd`"),
+        ("# nothing", "any shape or light"),
+    ];
+    for (text, cause) in cases {
+        let shown = files(|_, text| text.to_owned()).with("a.pbrt", text).try_load("a.pbrt").unwrap_err().to_string();
+        assert!(shown.contains(cause) && shown.contains("a.pbrt:"), "{shown}");
+    }
+}
+
+#[test]
 fn each_version_lays_out_its_environment_in_its_own_way() {
     let seen = |scene: &Description, direction: [f32; 3]| {
         let Light::Environment { map: Some(map), to_world, .. } = &scene.lights[0] else { panic!("no map") };
@@ -170,6 +210,7 @@ fn roughness_is_remapped_by_version() {
         0.25
     );
     assert!((alpha(v3(r#"Material "metal" "float roughness" 0.1 Shape "sphere""#)) - 0.4618).abs() < 1e-3);
+    assert!((alpha(v3(r#"Material "metal" "float roughness" 0 Shape "sphere""#)) - 0.0473).abs() < 1e-3);
     assert_eq!(alpha(v3(r#"Material "glass" Shape "sphere""#)), 0.0);
 }
 
@@ -228,7 +269,8 @@ fn subdivision_lands_on_the_same_limit_surface_from_any_level() {
         let scene = v4(&format!(r#"Shape "loopsubdiv" "integer levels" {levels} {octahedron}"#));
         let mesh = mesh(&scene, 0);
         assert_eq!((mesh.triangles.len(), mesh.positions.len()), (8 << (2 * levels), 2 + (4 << (2 * levels))));
-        assert!(mesh.positions[0].abs_diff_eq(0.5 * Vec3::X, 1e-6) && mesh.normals[0].normalize().x > 0.999);
+        assert!(mesh.positions[0].abs_diff_eq(0.5 * Vec3::X, 1e-6));
+        assert!(mesh.normals[0].normalize().x < -0.999, "the front is clockwise");
     }
 }
 

@@ -62,3 +62,9 @@ fn two_files_that_differ_only_in_case_are_reported() {
         assert!(folder.try_load("s.toml").unwrap_err().message.contains("differ only in letter case"));
     }
 }
+
+#[test]
+fn a_backslash_continues_an_obj_line_with_any_line_end() {
+    let split = |end| content(load("a.obj", OBJ.replace(" 3/2/1", " \\\n3/2/1").replace('\n', end)));
+    assert_eq!(["\n", "\r\n", "\r"].map(split), [(); 3].map(|()| content(load("a.obj", OBJ))));
+}
