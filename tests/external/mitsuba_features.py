@@ -15,6 +15,7 @@ import zlib
 from pathlib import Path
 from typing import Any
 
+import drjit  # type: ignore[import-untyped,unused-ignore]
 import mitsuba  # type: ignore[import-untyped,unused-ignore]
 import numpy as np
 
@@ -148,7 +149,7 @@ def shapes() -> dict[str, str]:
     for kind, values in kinds.items():
         scenes[kind] = scene(shape(kind, PAINT, **values))
         scenes[f"{kind}-mirrored"] = scene(shape(kind, MIRROR, PAINT, **values))
-        # Mitsuba's density for a lamp uses the shading normal, which is biased where that is not the true one.
+        # Mitsuba's lamps shine by the shading normal. On a coarse mesh they lose light, and its strategies disagree.
         faceted = {"face_normals": True} if "filename" in values else {}
         scenes[f"{kind}-lamp"] = scene(shape(kind, GLOW, **values, **faceted), lights="")
         if kind not in ("sphere", "cylinder"):  # Mitsuba cannot stretch these
@@ -264,6 +265,7 @@ def main() -> None:
     parser.add_argument("words", nargs="*")
     parser.add_argument("--keep", type=Path)
     args = parser.parse_intermixed_args()
+    drjit.set_thread_count(max(2, drjit.thread_count()))  # With one thread, Mitsuba waits for ever.
     mi.set_variant("scalar_rgb")
     mi.set_log_level(mi.LogLevel.Error)
     scenes = materials() | textures() | shapes() | lights() | cameras() | media()
