@@ -4,6 +4,7 @@
 //! independent halves does not, but it is noisy. So the ratio of the two is averaged over nearby pixels that are alike,
 //! and scales the pixel's own `s² / N`.
 
+use glam::Vec4;
 use rayon::prelude::*;
 
 use super::{Film, Layers, Pixel, PixelStats, Status};
@@ -19,23 +20,32 @@ const ALIKE: f32 = 2.0;
 impl Film {
     /// `is_independent` says that the samples were independent and equally weighted, so that `s² / N` is right.
     pub fn develop(&self, is_independent: bool) -> Layers {
-        let ratios = (!is_independent).then(|| Ratios::new(self));
-        let stats = |index| stats(self.pixel(index), ratios.as_ref().map_or(1.0, |ratios| ratios.pooled(index)));
         let pixels =
-            (0..self.window.area()).into_par_iter().with_min_len(1024).map(|at| self.biased(at, stats(at))).collect();
+            (0..self.window.area()).into_par_iter().with_min_len(1024).map(self.developer(is_independent)).collect();
         Layers { width: self.window.width, height: self.window.height, pixels }
+    }
+
+    /// The function that gives one pixel of [`Self::develop`], by its index.
+    pub fn developer(&self, is_independent: bool) -> impl Fn(usize) -> PixelStats + Send + Sync {
+        let ratios = (!is_independent).then(|| Ratios::new(self));
+        move |at| self.biased(at, stats(self.pixel(at), ratios.as_ref().map_or(1.0, |ratios| ratios.pooled(at))))
     }
 }
 
+#[inline]
 fn stats(pixel: &Pixel, ratio: f32) -> PixelStats {
     // Halves that happen to agree do not prove that no sample could have gone the other way.
     let ratio = ratio.max(1.0 / (pixel.samples() as f32).powi(2).max(1.0));
-    let variance = (pixel.independent_variance() * f64::from(ratio)).as_vec4().min(glam::Vec4::MAX);
-    let (khat, tail) = pareto::diagnose(&pixel.tail(), pixel.samples().into(), pixel.hits().into());
+    let independent = pixel.independent_variance();
+    let variance = (independent * f64::from(ratio)).as_vec4().min(Vec4::MAX);
+    let (khat, tail) = match pixel.samples().into() {
+        ..pareto::MIN_SAMPLES => (None, Tail::TooFew),
+        count => pareto::diagnose(&pixel.tail(), count, pixel.hits().into()),
+    };
     let status = match tail {
         _ if pixel.samples() > 0 && !pixel.has_scattered() && pixel.hits() == 0 => Status::Exact,
         _ if pixel.hits() < ENOUGH_HITS => Status::TooFewSamples,
-        _ if !pixel.has_scattered() && pixel.independent_variance() == glam::DVec4::ZERO => Status::Exact,
+        _ if !pixel.has_scattered() && independent == glam::DVec4::ZERO => Status::Exact,
         Tail::TooFew => Status::TailUnknown,
         Tail::Heavy => Status::HeavyTail,
         Tail::Moderate => Status::ModerateTail,
@@ -81,19 +91,26 @@ impl Ratios {
 
     fn pooled(&self, index: usize) -> f32 {
         const SIDE: usize = 2 * REACH + 1;
+        const _: () = assert!(SIDE == 7);
         let stride = self.width + 2 * REACH;
         let corner = index / self.width * stride + index % self.width;
         let noise = self.noises[corner + REACH * stride + REACH];
-        let (mut sums, mut counts) = ([0.0; SIDE], [0.0; SIDE]);
+        // A pixel whose luminance never varies may still vary in colour.
+        if noise == 0.0 {
+            return 1.0;
+        }
+        // A row is its first four columns and its last four, which overlap in one.
+        let (mut sums, mut counts) = ([Vec4::ZERO; 2], [Vec4::ZERO; 2]);
         for row in (0..SIDE).map(|row| corner + row * stride) {
             let (noises, ratios) = (&self.noises[row..row + SIDE], &self.ratios[row..row + SIDE]);
-            for column in 0..SIDE {
-                let is_alike = f32::from((noises[column] * ALIKE > noise) & (noises[column] < noise * ALIKE));
-                sums[column] += is_alike * ratios[column];
-                counts[column] += is_alike;
+            for (half, first) in [0, SIDE - 4].into_iter().enumerate() {
+                let others = Vec4::from_slice(&noises[first..]);
+                let is_alike = (others * ALIKE).cmpgt(Vec4::splat(noise)) & others.cmplt(Vec4::splat(noise * ALIKE));
+                sums[half] += Vec4::select(is_alike, Vec4::from_slice(&ratios[first..]), Vec4::ZERO);
+                counts[half] += Vec4::select(is_alike, Vec4::ONE, Vec4::ZERO);
             }
         }
-        // A pixel whose luminance never varies may still vary in colour.
-        if noise > 0.0 { sums.iter().sum::<f32>() / counts.iter().sum::<f32>() } else { 1.0 }
+        let total = |[left, right]: [Vec4; 2]| left.x + left.y + left.z + left.w + right.y + right.z + right.w;
+        total(sums) / total(counts)
     }
 }

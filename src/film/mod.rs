@@ -121,13 +121,15 @@ impl Film {
 
     /// What each technique contributes to each pixel, row by row, if the film keeps that.
     pub fn shares(&self) -> Option<Vec<Shares>> {
-        let shares = |index| {
-            let (tile, place) = self.locate(index);
-            let weight = tile.pixels[place].weight().max(f64::MIN_POSITIVE);
-            let [camera, light, bsdf] = tile.shares.get(place)?.map(|sum| (sum / weight).as_vec3a());
-            Some(Shares { camera, light, bsdf })
-        };
-        (0..self.window.area()).map(shares).collect()
+        (0..self.window.area()).map(|index| self.shares_at(index)).collect()
+    }
+
+    #[inline]
+    pub fn shares_at(&self, index: usize) -> Option<Shares> {
+        let (tile, place) = self.locate(index);
+        let weight = tile.pixels[place].weight().max(f64::MIN_POSITIVE);
+        let [camera, light, bsdf] = tile.shares.get(place)?.map(|sum| (sum / weight).as_vec3a());
+        Some(Shares { camera, light, bsdf })
     }
 }
 
