@@ -101,8 +101,8 @@ impl Exceedance {
         let event = Event { dimension: space.dimension(), threshold, g: |point: &[f64]| space.luminance(point) };
         let chains = (paths / 400).max(300);
         let by_levels = subset::Settings { chains, patience: 8, ..Default::default() };
-        let stop = Stop { cov: 0.02, samples: 20 * chains };
-        let by_rounds = cross_entropy::Settings { round_size: chains.max(1000), patience: 12, max_rounds: 48, stop };
+        let stop = Stop { cov: 0.02, samples: 50 * chains };
+        let by_rounds = cross_entropy::Settings { round_size: chains.max(1000), patience: 12, max_rounds: 24, stop };
         let (subset, learned) = rayon::join(
             || subset::simulate(&event, &by_levels, subject.seed("subset")),
             || cross_entropy::estimate(&event, &by_rounds, subject.seed("cross-entropy")),
@@ -203,12 +203,13 @@ fn checked_subset(run: &subset::Run, samples: &Samples, threshold: f64) -> Resul
 }
 
 /// A proposal's own samples cannot show where it never goes, but another method's can: there one draw would outweigh a
-/// tenth of the whole estimate.
+/// tenth of the whole estimate, and twice its standard error.
 fn checked_proposal(run: &cross_entropy::Run, other: &Outcome) -> Result<Probability, Refusal> {
     let probability = run.outcome.probability?;
-    let (Some(round), Some(first)) = (run.rounds.last(), run.outcome.found.first()) else { return Ok(probability) };
-    let draws = round.proposal.weight(&first.point) / first.weight;
-    let is_unseen = |found: &&Found| round.proposal.weight(&found.point) / draws > 0.1 * probability.value;
+    let (proposal, Some(first)) = (run.proposal(), run.outcome.found.first()) else { return Ok(probability) };
+    let draws = proposal.weight(&first.point) / first.weight;
+    let limit = (2.0 * probability.cov).max(0.1) * probability.value;
+    let is_unseen = |found: &&Found| proposal.weight(&found.point) / draws > limit;
     let unseen = other.found.iter().filter(is_unseen).count() as f64 / other.found.len().max(1) as f64;
     if unseen > probability.cov.max(0.05) { Err(Refusal::Blind(unseen)) } else { Ok(probability) }
 }

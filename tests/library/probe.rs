@@ -121,10 +121,9 @@ fn firefly(chance: f64) -> (f64, f64) {
     (gain * (H * (2.0 - H) + d * d) / (2.0 * d.powi(3)), gain * part)
 }
 
-/// In a wide pixel, the direction that meets the bright spot moves with the camera ray. Cross-entropy's proposal has
-/// independent coordinates, and cannot follow that.
-const WIDE: (&str, &[Method]) = ("100", &[Method::Subset]);
-const POINT: (&str, &[Method]) = ("0.01", &[Method::Subset, Method::CrossEntropy]);
+/// Angles of view. In a wide pixel, the direction that meets the bright spot moves with the camera ray.
+const WIDE: &str = "100";
+const POINT: &str = "0.01";
 
 fn exceedances(fov: &str, threshold: f64, paths: usize, seeds: u64) -> Vec<Exceedance> {
     let scene = load_with("lamp-near-wall", vec![("fov".into(), fov.into())]);
@@ -135,11 +134,11 @@ fn exceedances(fov: &str, threshold: f64, paths: usize, seeds: u64) -> Vec<Excee
         .collect()
 }
 
-/// Checks these methods' mean, coverage and saving, and prints them.
-fn check_one_in_a_million((fov, methods): (&str, &[Method]), paths: usize, seeds: u64) {
+/// Checks the steering methods' mean, coverage and saving, and prints them.
+fn check_one_in_a_million(fov: &str, paths: usize, seeds: u64) {
     let (threshold, part) = firefly(1e-6);
     let runs = exceedances(fov, threshold, paths, seeds);
-    for &method in methods {
+    for method in [Method::Subset, Method::CrossEntropy] {
         let attempts = || runs.iter().map(|run| &run.attempts[method as usize]);
         let chances: Vec<_> = attempts().filter_map(|attempt| attempt.probability.ok()).collect();
         let mean = Estimate::mean_of(chances.iter().map(|chance| chance.value / 1e-6));
@@ -174,9 +173,22 @@ fn a_firefly_of_one_in_a_million_is_measured_in_full() {
     check_one_in_a_million(POINT, 1 << 20, 100);
 }
 
+/// Here bright paths are of every length, and no few numbers decide them.
+#[test]
+fn cross_entropy_agrees_with_counting_in_an_ordinary_pixel() {
+    let scene = Scene::new(&import::load("cornell-box".as_ref(), &Default::default()).unwrap()).unwrap();
+    let [direct, _, learned, _] =
+        with_pixel(&scene, settings(&scene, "power", 0), [257, 7], 1 << 18, |subject, samples| {
+            let threshold = mistrace::stats::pareto::largest(&samples.values, 100)[99];
+            Exceedance::new(subject, samples, threshold, 1 << 18).attempts.map(|attempt| attempt.probability)
+        });
+    let (direct, learned) = (direct.unwrap(), learned.unwrap());
+    assert!((learned.value / direct.value).ln().abs() < 3.5 * direct.cov.hypot(learned.cov), "{direct:?} {learned:?}");
+}
+
 #[test]
 fn a_threshold_above_the_brightest_possible_sample_gets_no_number() {
-    let [run] = &exceedances(WIDE.0, 2.0 * firefly(0.0).0, 1 << 14, 1)[..] else { panic!() };
+    let [run] = &exceedances(WIDE, 2.0 * firefly(0.0).0, 1 << 14, 1)[..] else { panic!() };
     // Only extrapolation may give one: it knows of no bound.
     assert!(run.best.is_none() && run.attempts[..3].iter().all(|attempt| attempt.probability.is_err()));
 }

@@ -39,6 +39,11 @@ fn problem(name: &'static str) -> Problem {
             let g: Limit = |u| 1.0 / (normal::cdf(u[0]) - 0.3).hypot(normal::cdf(u[1]) - 0.6);
             (16, g, 2000.0, std::f64::consts::PI / 4e6, f64::NAN)
         }
+        // A thin slab that lies along no axis.
+        "ridge" => {
+            let g: Limit = |u| 1.0 / (u[5] - 0.6 * u[2]).abs();
+            (16, g, 1e4, 2e-4 * normal::pdf(0.0) / 1.36_f64.sqrt(), f64::NAN)
+        }
         "bounces" => (16, |u| u.iter().take_while(|&&u| u > 0.5).count() as f64, 11.5, tail(0.5).powi(12), f64::NAN),
         _ => unreachable!(),
     };
@@ -138,7 +143,8 @@ fn aimed_sampling_is_five_times_cheaper_again() {
 
 #[test]
 fn cross_entropy_finds_separate_and_narrow_regions() {
-    for problem in ["linear 100", "sphere", "two-sided", "staircase", "window", "two windows", "needle"].map(problem) {
+    let names = ["linear 100", "sphere", "two-sided", "staircase", "window", "two windows", "needle", "ridge"];
+    for problem in names.map(problem) {
         let Measured { mean, coverage, failures, .. } = measure("cross-entropy", &problem, 24, by_cross_entropy);
         assert!((mean.value - 1.0).abs() < 0.05 && coverage >= 0.75 && failures <= 2);
     }

@@ -26,7 +26,7 @@ fn teach(lab: &mut Lab) -> Result<()> {
     lab.text(
         "The perfect proposal for the event g(u) > b is the target cut down to that event. The cross-entropy method \
          fits a simple density to it, by weighted maximum likelihood. At first no sample lies in the event, so it fits \
-         the best tenth instead, draws again, and raises the bar each round. Fresh samples then give the estimate, so \
+         the best tenth instead, draws again, and raises that bar each round. Fresh samples then give the estimate, so \
          that the learning cannot bias it. Below, φ is the normal density and Φ its distribution function.",
     );
     lab.formula("q_{next} = argmax_{q} Σ_{best tenth} w_{i} ln q(u_{i}),    mean of q → E[u | g > b] = φ(b) / Φ(−b)");
@@ -35,7 +35,8 @@ fn teach(lab: &mut Lab) -> Result<()> {
     let chance = 10_f64.powf(-lab.get("rarity"));
     lab.text(format!(
         "Two standard normals must reach a line that they cross with probability {}. The fitted spread would shrink \
-         until the variance became infinite, so half of the proposal always keeps a spread of at least 1.",
+         until the variance became infinite, so half of each proposal keeps a spread of at least 1. The estimate draws \
+         half of its samples from the last proposal, and half from those of all the rounds.",
         number(chance)
     ));
     let event = half_space(2, chance);
@@ -74,7 +75,7 @@ fn teach(lab: &mut Lab) -> Result<()> {
                 Axis::categories((1..=run.rounds.len()).map(|round| format!("round {round}"))),
                 Axis::linear("g").range(0.0, limit + 0.5),
             )
-            .points("bar", rounds().map(|(index, round)| (index, round.threshold)))
+            .points("bar: the best tenth are above it", rounds().map(|(index, round)| (index, round.threshold)))
             .points("mean of the proposal", rounds().map(|(index, round)| (index, centre(&round.proposal))))
             .dashed("φ(b)/Φ(−b)", [(-0.5, limit), (run.rounds.len() as f64 + 0.5, limit)])
             .color(Color::INK),
@@ -104,7 +105,7 @@ fn teach(lab: &mut Lab) -> Result<()> {
     let (room, spp) = (Uplighter::new(lab.get("gap"))?, lab.count("spp"));
     let (studio, paths) = (&room.studio, room.paths());
     let [across, down] = studio.size().map(|side| side / TILE);
-    let learning = Settings { round_size: 200, patience: 1, max_rounds: 2, ..Settings::default() };
+    let learning = Settings { round_size: 200, patience: 1, max_rounds: 2, stop: Stop { cov: 0.0, samples: 0 } };
     let guides = lab.each((across * down) as usize, |tile, random| {
         // The last two coordinates choose the pixel within the block.
         let within = |x: f64, block: u32| block * TILE + ((normal::cdf(x) * f64::from(TILE)) as u32).min(TILE - 1);
@@ -155,6 +156,7 @@ fn guide(learned: Option<&Proposal>) -> Proposal {
     for part in &mut guide.components {
         part.mean.truncate(2);
         part.deviation.truncate(2);
+        part.links.retain(|link| link.axis < 2);
     }
     guide
 }

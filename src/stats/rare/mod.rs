@@ -6,7 +6,7 @@
 //! |---|---|
 //! | [`direct`] | any event met at least ten times |
 //! | [`subset::simulate`] | any dimension, jumps, plateaus, several regions; `g` must rise towards the event |
-//! | [`cross_entropy::estimate`] | a few regions, each marked out by a few coordinates or one direction |
+//! | [`cross_entropy::estimate`] | a few regions, each marked out by a few coordinates, a ridge or one direction |
 //! | [`design_point::find`] | one region with a smooth boundary |
 //! | [`extrapolate::TailFit`] | values of `g` that are already drawn, if the tail goes on as it began |
 //!
@@ -24,6 +24,7 @@
 pub mod cross_entropy;
 pub mod design_point;
 pub mod extrapolate;
+mod fit;
 mod kernel;
 pub mod proposal;
 pub mod subset;

@@ -2,15 +2,48 @@
 
 use super::{Event, Failure, Found, Outcome, Probability};
 use crate::stats::pareto::{self, Tail};
-use crate::stats::{Moments, Random};
+use crate::stats::{Moments, Random, normal};
 
-/// A normal distribution with independent coordinates, as one part of a mixture.
+/// A normal distribution, as one part of a mixture. Without links its coordinates are independent.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Component {
     /// The chance of drawing from this part.
     pub share: f64,
     pub mean: Vec<f64>,
+    /// Of each coordinate, given those that it is linked to.
     pub deviation: Vec<f64>,
+    /// In the order of their axes.
+    pub links: Vec<Link>,
+}
+
+/// Moves the coordinate `axis` by `slope` times the change of an earlier one from its mean.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Link {
+    pub axis: usize,
+    pub parent: Parent,
+    pub slope: f64,
+}
+
+/// A coordinate, as it is or as the uniform number `Φ(u)` that it stands for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Parent {
+    Normal(usize),
+    Uniform(usize),
+}
+
+impl Parent {
+    pub(super) fn of(self, point: &[f64]) -> f64 {
+        match self {
+            Self::Normal(axis) => point[axis],
+            Self::Uniform(axis) => normal::cdf(point[axis]),
+        }
+    }
+}
+
+impl Component {
+    fn pull(&self, link: &Link, point: &[f64]) -> f64 {
+        link.slope * (link.parent.of(point) - link.parent.of(&self.mean))
+    }
 }
 
 /// A mixture whose shares sum to one.
@@ -38,20 +71,32 @@ impl Proposal {
     /// The standard normal distribution moved to each of the `centres`, in equal shares.
     pub fn shifted(centres: &[&[f64]]) -> Self {
         let share = 1.0 / centres.len() as f64;
-        let component = |mean: &&[f64]| Component { share, mean: mean.to_vec(), deviation: vec![1.0; mean.len()] };
+        let component = |mean: &&[f64]| Component {
+            share,
+            mean: mean.to_vec(),
+            deviation: vec![1.0; mean.len()],
+            links: Vec::new(),
+        };
         Self { components: centres.iter().map(component).collect() }
     }
 
     pub fn sample(&self, random: &mut Random) -> Vec<f64> {
         let part = &self.components[random.choose(self.components.iter().map(|part| part.share))];
-        part.mean.iter().zip(&part.deviation).map(|(mean, deviation)| mean + deviation * random.normal()).collect()
+        let axes = part.mean.iter().zip(&part.deviation);
+        let mut point: Vec<f64> = axes.map(|(mean, deviation)| mean + deviation * random.normal()).collect();
+        for link in &part.links {
+            point[link.axis] += part.pull(link, &point);
+        }
+        point
     }
 
     /// `p/q`: the standard normal density over this one.
     pub fn weight(&self, point: &[f64]) -> f64 {
         let ratio = |part: &Component| {
             let (mut exponent, mut volume) = (0.0, 1.0);
-            for ((u, mean), deviation) in point.iter().zip(&part.mean).zip(&part.deviation) {
+            let mut centre = part.mean.clone();
+            part.links.iter().for_each(|link| centre[link.axis] += part.pull(link, point));
+            for ((u, mean), deviation) in point.iter().zip(centre).zip(&part.deviation) {
                 exponent += u * u - ((u - mean) / deviation).powi(2);
                 volume *= deviation;
             }
