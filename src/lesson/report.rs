@@ -56,6 +56,8 @@ impl Report {
             plot.table().save(&folder.join(&name))?;
             files.push(name);
         }
+        // Those of an earlier lesson in this folder would pass for this one's.
+        _ = (files.len() - 1..).try_for_each(|number| std::fs::remove_file(folder.join(format!("plot-{number}.csv"))));
         self.sheet().save(&folder.join("sheet.png"))?;
         self.page(&files, is_in_course).save(&folder.join("report.html"))?;
         write_json(&folder.join("summary.json"), &self.summary())

@@ -27,8 +27,9 @@ impl Page {
         self.html(&format!("<h2>{}</h2>", escape(heading)))
     }
 
+    /// A paragraph, in which backticks mark code.
     pub fn text(&mut self, paragraph: &str) -> &mut Self {
-        self.html(&format!("<p>{}</p>", escape(paragraph)))
+        self.html(&format!("<p>{}</p>", with_code(paragraph)))
     }
 
     /// A paragraph that stands out: a claim, a verdict or a warning.
@@ -50,7 +51,7 @@ impl Page {
     pub fn figure(&mut self, figures: &[&dyn Figure], caption: &str) -> &mut Self {
         let width = if figures.len() == 3 { 0.75 * FIGURE_WIDTH } else { FIGURE_WIDTH };
         let drawings: String = figures.par_iter().map(|figure| figure.draw(width, &Font::default()).svg()).collect();
-        self.html(&format!("<figure><div>{drawings}</div><figcaption>{}</figcaption></figure>", escape(caption)))
+        self.html(&format!("<figure><div>{drawings}</div><figcaption>{}</figcaption></figure>", with_code(caption)))
     }
 
     pub fn table(&mut self, table: &Table) -> &mut Self {
@@ -91,6 +92,16 @@ impl Page {
     pub fn save(&self, path: &Path) -> Result<()> {
         super::write_file(path, self.to_html())
     }
+}
+
+/// Escapes text, and sets what lies between two backticks as code.
+fn with_code(text: &str) -> String {
+    let (mut html, mut rest) = (String::new(), text);
+    while let [before, code, after] = rest.splitn(3, '`').collect::<Vec<_>>()[..] {
+        html += &format!("{}<code>{}</code>", escape(before), escape(code));
+        rest = after;
+    }
+    html + &escape(rest)
 }
 
 fn with_scripts(formula: &str) -> String {
@@ -137,6 +148,11 @@ mod tests {
         let html = page.to_html();
         assert!(!html.contains("<script") && html.contains("href=\"javascript%3A%22\""));
         assert_eq!(html.matches("&lt;script&gt;&quot;").count(), 12);
+    }
+
+    #[test]
+    fn backticks_mark_code() {
+        assert_eq!(with_code("run `a <b>` or `c"), "run <code>a &lt;b&gt;</code> or `c");
     }
 
     #[test]

@@ -103,7 +103,7 @@ fn teach(lab: &mut Lab) -> Result<()> {
 fn in_the_renderer(lab: &mut Lab) -> Result<()> {
     lab.section(RENDERER);
     lab.text(
-        "A path is a function of its random numbers, and u = Φ(x) makes those normal. The event is now a firefly: one \
+        "A path is a function of its uniform random numbers, and each of those is Φ(u) for a normal u. The event is now a firefly: one \
          sample of a floor pixel is brighter than a threshold. The sky glows towards the zenith, and the search \
          follows that slope to the likeliest firefly. Then we add a small sun. It makes twice as many fireflies as the \
          zenith does, but no slope leads to it.",

@@ -6,7 +6,8 @@ use crate::stats::multiple::{Combination, Integral};
 pub const LESSON: Lesson = Lesson {
     name: "mis",
     title: "Multiple importance sampling",
-    claim: "When no one proposal fits, weigh the samples of several. The result is never far from the best weighting.",
+    claim: "When no one proposal fits, weigh the samples of several. That costs a little where one would have done, \
+            and saves a lot where it would not.",
     parameters: &[
         Parameter::real("lobe", 0.03, [0.002, 1.0], "the half-width of the lobe"),
         Parameter::real("light", 0.1, [0.02, 0.5], "the width of the light"),
@@ -39,7 +40,8 @@ fn teach(lab: &mut Lab) -> Result<()> {
 
     lab.section(EXPERIMENT);
     lab.text(
-        "The integrand is a glossy lobe times a light that is on over a short stretch. One proposal follows each.",
+        "The integrand is a glossy lobe times a light that is on over a short stretch. One proposal follows each \
+         factor, and the integral I is 1.",
     );
     let (width, half, exponent) =
         (lab.get("lobe"), (lab.get("light") * 500.0).round() / 1000.0, lab.get("exponent") as f32);
@@ -88,7 +90,7 @@ fn teach(lab: &mut Lab) -> Result<()> {
             .map(|(integral, combination)| integral.variance(combination, &nodes))
     });
     let excess = sweep.iter().map(|variances| variances[2] - variances[3] - 0.5).fold(0.0, f64::max);
-    lab.check("for no lobe does balance exceed power by more than Veach's bound (the excess)", 0.0, exact(excess));
+    lab.check("over all the lobes, the most by which balance breaks Veach's bound against power", 0.0, exact(excess));
     let mut by_width = plot(
         "Each alone fails somewhere",
         Axis::log("half-width of the lobe"),
@@ -97,6 +99,7 @@ fn teach(lab: &mut Lab) -> Result<()> {
     for (index, name) in ["lobe alone", "light alone", "balance", "power", "optimal"].into_iter().enumerate() {
         by_width = by_width.line(name, widths.iter().zip(&sweep).map(|(&width, variances)| (width, variances[index])));
     }
+    let by_width = by_width.color(Color::INK).thin();
     let (low, high) = ((0.5 - 3.0 * half).max(0.0), (0.5 + 3.0 * half).min(1.0));
     lab.figure(
         [
@@ -119,7 +122,7 @@ fn teach(lab: &mut Lab) -> Result<()> {
     lab.section(RENDERER);
     lab.text(
         "Veach's scene is the last plot laid out in space: the plates run from sharp to rough, and the lamps from \
-         small to large. Sampling the material fails on small lamps in rough plates, and sampling the lamps fails on \
+         small to large. Sampling the material (`bsdf`) fails on small lamps in rough plates, and sampling the lamps (`light`) fails on \
          large lamps in sharp plates. `mistrace compare veach-mis` takes this much further.",
     );
     let mut description = crate::import::load("veach-mis".as_ref(), &Default::default())?;

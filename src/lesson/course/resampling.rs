@@ -36,7 +36,8 @@ fn teach(lab: &mut Lab) -> Result<()> {
     lab.section(EXPERIMENT);
     lab.text(format!(
         "{PARTICLES} particles take a random walk, and at each of {STEPS} steps their weights are multiplied by \
-         exp(−x²/2). Those that stray are soon worthless. The mean weight Z is known exactly from the Kalman filter."
+         exp(−x²/2). Those that stray are soon worthless. Their mean weight estimates a number Z, which the Kalman \
+         filter gives exactly."
     ));
     let (mut spread, mut z) = (0.0, 1.0);
     let truths = [(); STEPS].map(|()| {
@@ -55,7 +56,7 @@ fn teach(lab: &mut Lab) -> Result<()> {
     };
     let trigger = lab.get("trigger");
     let mut ess = plot("The trigger keeps the ESS up", Axis::linear("step"), Axis::linear("ESS / N").range(0.0, 1.0));
-    let mut errors = plot("And the error down", Axis::linear("step"), Axis::log("relative variance of Z"));
+    let mut errors = plot("And it keeps the error down", Axis::linear("step"), Axis::log("relative variance of Z"));
     for (name, trigger) in [("never resampled", 0.0), ("resampled", trigger)] {
         let runs = lab.repeat(400, |random| filter(trigger, random));
         lab.check(format!("{name}: Z is unbiased"), 1.0, mean(&runs, |run| run[STEPS - 1].1));
@@ -85,8 +86,8 @@ fn teach(lab: &mut Lab) -> Result<()> {
             ess.horizontal("trigger", trigger),
             errors.dashed("Var(w) / N", (1..).map(f64::from).zip(theory)).color(Color::INK),
         ],
-        "Systematic resampling rounds each expected number up or down. Without it the variance grows exponentially \
-         with the steps, and with it only linearly.",
+        "Systematic resampling rounds each expected number up or down. Without resampling the variance grows \
+         exponentially with the steps, and with it only linearly.",
     );
 
     lab.section(RENDERER);

@@ -26,7 +26,7 @@ fn teach(lab: &mut Lab) -> Result<()> {
     let sigma = lab.get("sigma");
     lab.text(format!(
         "Estimate the mean of f = x² + c under p = N(0, 1), from q = N(0, {sigma}²). The constant c is nothing to the \
-         self-normalised estimate, but the plain one multiplies it by noisy weights. The mean weight itself estimates \
+         self-normalised estimate, but the plain one multiplies it by noisy weights. The mean weight Ẑ estimates \
          the missing constant Z without bias; its logarithm, which is what model comparison needs, comes out too low."
     ));
     let draw = |count, offset: f64, random: &mut Random| {
@@ -54,7 +54,7 @@ fn teach(lab: &mut Lab) -> Result<()> {
     for (claim, theory, measured) in [
         ("N × bias is −E[w² (f − I)]", bias, measured_bias),
         ("N × variance is E[w² (f − I)²]", spread, measured_spread),
-        ("N × the shortfall of ln Z is Var(w)/2", log_bias, measured_log_bias),
+        ("N × the shortfall of ln Ẑ is Var(w)/2", log_bias, measured_log_bias),
     ] {
         lab.check_roughly(claim, theory, scaled(measured, count), 8.0 / count * theory);
     }
@@ -87,7 +87,7 @@ fn teach(lab: &mut Lab) -> Result<()> {
                 .measured("plain", by_offset.map(|(offset, measured)| (offset, measured[0])))
                 .line("self-normalised", curve(-1.0, 4.0, |_| spread))
                 .measured("self-normalised", by_offset.map(|(offset, measured)| (offset, measured[1]))),
-            plot("Z is unbiased, so ln Z is low", Axis::log("samples N"), Axis::log("shortfall of ln Z"))
+            plot("Ẑ is unbiased, but ln Ẑ is low", Axis::log("samples N"), Axis::log("ln Z − mean of ln Ẑ"))
                 .line("Var(w) / 2N", log_curve(4.0, 256.0, |count| log_bias / count))
                 .measured("Var(w) / 2N", by_count.map(|(count, measured)| (count, measured[2]))),
         ],
@@ -120,7 +120,7 @@ fn teach(lab: &mut Lab) -> Result<()> {
         [
             plain.against(&reference, format!("Plain, {spp} spp")),
             normalized.against(&reference, format!("Self-normalised, {spp} spp")),
-            Panel::map("Its bias", &bias.map(|index| brightness(bias.colors[index])), &colors),
+            Panel::map("The bias of self-normalising", &bias.map(|index| brightness(bias.colors[index])), &colors),
         ],
         "The same rays in both pictures. Blue is too dark and red too bright.",
     );

@@ -61,6 +61,8 @@ fn teach(lab: &mut Lab) -> Result<()> {
     for (level, number) in runs[0].levels.iter().zip(1..) {
         levels = levels.points(&format!("level {number}"), level.points.iter().step_by(3).map(|&[x, y]| (x, y))).thin();
     }
+    let root =
+        |square: Estimate| Estimate { value: square.value.sqrt(), error: square.error / square.value.sqrt() / 2.0 };
     let by_dimension = |measure: &dyn Fn(&[Run]) -> f64| sweep.each_ref().map(|(d, runs)| (*d, measure(runs)));
     let costs = [1e-2, 1e-4, 1e-6, 1e-8].map(|chance| {
         let runs = simulate(lab, 100, 2, chance);
@@ -72,7 +74,10 @@ fn teach(lab: &mut Lab) -> Result<()> {
         [
             levels.dashed("g = b", curve(-3.0, b + 2.0, |u| b * 2_f64.sqrt() - u)).color(Color::INK),
             plot("Dimension does not matter", Axis::log("dimension d"), Axis::linear("CoV").range(0.0, 0.8))
-                .points("measured", by_dimension(&|runs| cov_of(runs, chance)))
+                .measured(
+                    "measured",
+                    sweep.each_ref().map(|(d, runs)| (*d, root(variance(runs, |run| value(run) / chance)))),
+                )
                 .line(
                     "reported",
                     by_dimension(&|runs| mean(runs, |run| run.outcome.probability.map_or(0.0, |each| each.cov)).value),
@@ -128,7 +133,8 @@ fn teach(lab: &mut Lab) -> Result<()> {
         .iter()
         .filter_map(|found| Uplighter::on_ceiling(paths.landing(room.pixel, &places, &found.point)?));
     let radius = room.radius_above(threshold);
-    let around = |label| Axis::linear(label).range(-2.0, 2.0);
+    // A plot is half as wide again as it is high.
+    let around = |label, reach: f64| Axis::linear(label).range(-reach, reach);
     let circle = curve(0.0, std::f64::consts::TAU, |angle| angle).into_iter().map(|(angle, _)| angle.sin_cos());
     let image = room.studio.render(lab, Strategy::new(Estimator::Power), 64);
     lab.figure(
@@ -139,7 +145,7 @@ fn teach(lab: &mut Lab) -> Result<()> {
                 .color(Color::INK)
                 .vertical("b", threshold)
                 .into(),
-            plot("Where the last level's rays land", around("x / radius"), around("z / radius"))
+            plot("Where the last level's rays land", around("x / radius", 1.95), around("z / radius", 1.3))
                 .points("one run", landings.map(|(x, z)| (x / radius, z / radius)))
                 .thin()
                 .dashed("the disc", circle)

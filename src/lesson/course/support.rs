@@ -56,12 +56,12 @@ fn teach(lab: &mut Lab) -> Result<()> {
             plot("Confident and wrong", Axis::log("samples N"), Axis::linear("estimate").range(0.0, 1.6))
                 .running_mean("partial", wrong.contributions())
                 .running_mean("defensive", repaired.contributions())
-                .horizontal("I", 1.0),
+                .horizontal("truth", 1.0),
             plot("The more it misses, the surer it is", Axis::linear("share covered"), Axis::linear("estimate"))
                 .measured("100 samples", sweep)
                 .dashed("theory: share²", curve(0.0, 1.0, |cover| cover * cover))
                 .color(Color::INK)
-                .horizontal("I", 1.0),
+                .horizontal("truth", 1.0),
         ],
         "An error bar measures the scatter of the samples. It says nothing of their bias.",
     );

@@ -27,7 +27,7 @@ fn teach(lab: &mut Lab) -> Result<()> {
     let variances = plot("Variance falls as 1/N", Axis::log("samples N"), Axis::log("variance of the estimate"));
     let mut plots = [shapes, means, variances];
     for a in [0.0, 1.0, lab.get("a")] {
-        let (name, proposal, theory) = (format!("a = {a}"), Density::Power(a), power_variance(2.0, a));
+        let (name, proposal, theory) = (format!("a = {}", number(a)), Density::Power(a), power_variance(2.0, a));
         let sample = sample_integral(f, proposal, 200_000, &mut lab.random);
         let measured = [1, 4, 16, 64].map(|count| {
             let runs = lab.repeat(10_000, |random| sample_integral(f, proposal, count, random).plain().value);
@@ -44,7 +44,7 @@ fn teach(lab: &mut Lab) -> Result<()> {
     }
     let [shapes, means, variances] = plots;
     lab.figure(
-        [shapes.dashed("f", curve(0.0, 1.0, f)).color(Color::INK), means.horizontal("I", 1.0), variances],
+        [shapes.dashed("f", curve(0.0, 1.0, f)).color(Color::INK), means.horizontal("truth", 1.0), variances],
         "In the last plot the lines are the formula, and each point is the variance of 10,000 separate estimates. A \
          better proposal lowers the line. None changes its slope.",
     );
@@ -58,12 +58,13 @@ fn teach(lab: &mut Lab) -> Result<()> {
     let reference = studio.reference(lab);
     let panels = [Estimator::Uniform, Estimator::Cosine, Estimator::Light].map(Strategy::new).map(|strategy| {
         let image = studio.render(lab, strategy, spp);
-        lab.check(format!("the `{strategy}` image has the reference's mean"), 1.0, image.share_of(&reference));
+        lab.check(format!("the {strategy} image has the reference's mean"), 1.0, image.share_of(&reference));
         image.against(&reference, format!("{strategy} sampling, {spp} spp"))
     });
     lab.figure(
         panels,
-        "One image, three amounts of noise. The black pixels are paid for by the bright ones beside them.",
+        "One image, three amounts of noise. The dark pixels are paid for by the bright ones beside them. Under each \
+         picture is its mean with a 95% interval; spp stands for samples per pixel.",
     );
     let [few, many] = [2, 8].map(|spp| {
         let [first, second] = [(); 2].map(|()| studio.render(lab, Strategy::new(Estimator::Cosine), spp));

@@ -133,9 +133,12 @@ impl Plot {
         self.add(label, Kind::VerticalRule, [point((x, f64::NAN))])
     }
 
-    /// Gives the last series this colour.
+    /// Gives the last series this colour, and the error bars of that name just before it.
     pub fn color(mut self, color: Color) -> Self {
-        self.series.last_mut().into_iter().for_each(|series| series.color = color);
+        if let Some((last, earlier)) = self.series.split_last_mut() {
+            let bars = earlier.last_mut().filter(|bars| bars.kind == Kind::Intervals && bars.name == last.name);
+            bars.into_iter().chain([last]).for_each(|series| series.color = color);
+        }
         self
     }
 

@@ -2,6 +2,7 @@
 
 use glam::{DVec2, Vec2, dvec2, vec2};
 
+use super::drawing::Shape;
 use super::key::fitting_ticks;
 use super::plot::{Datum, Kind, Series};
 use super::{Align, Axis, Color, Drawing, Figure, Font, Key, Pen, Plot, Scale, Swatch, TextStyle};
@@ -35,7 +36,9 @@ impl Figure for Plot {
 
         let (areas, marks): (Vec<_>, Vec<_>) =
             self.series.iter().partition(|s| matches!(s.kind, Kind::Band | Kind::Bars));
+        let backdrop = drawing.shapes.len();
         areas.iter().chain(&marks).for_each(|series| area.draw_series(series, &mut drawing));
+        marks.iter().for_each(|series| area.label_rule(series, backdrop, &mut drawing));
 
         let mut legend: Vec<_> = areas.iter().chain(&marks).filter_map(|series| series.legend_entry()).collect();
         legend.sort_by_key(|(_, name)| self.series.iter().position(|series| series.name == *name));
@@ -117,9 +120,11 @@ impl Area {
         let (origin, font) = (self.place(Vec2::ZERO), drawing.font.clone());
         let style = TextStyle::SMALL.aligned(Align::Center);
         let pitch = self.size.x / axis.names.len() as f32;
+        let words = axis.names.iter().flat_map(|name| name.split(' '));
+        let room = (pitch - 3.0) / words.map(|word| font.width(word, style)).fold(1.0, f32::max);
         for (index, name) in axis.names.iter().enumerate() {
             let mut label = Drawing::new(pitch - 2.0, &font);
-            label.paragraph(name, style);
+            label.paragraph(name, TextStyle { size: style.size * room.clamp(0.7, 1.0), ..style });
             drawing.place(origin + vec2(index as f32 * pitch + 1.0, 4.0), label);
         }
         for (x, label) in fitting_ticks(self.x, self.size.x, &font).into_iter().filter(|_| axis.names.is_empty()) {
@@ -168,22 +173,52 @@ impl Area {
                     }
                 }
             }
-            Kind::HorizontalRule if inside(data[0][0].y) => {
-                let ends = [0.0, 1.0].map(|x| clamped(data[0][0].with_x(x)));
-                drawing.line(ends, series.pen());
-                let lift = if data[0][0].y > 0.92 { 14.0 } else { -5.0 };
-                let style = TextStyle { color: series.color, ..TextStyle::SMALL.aligned(Align::Right) };
-                drawing.text(ends[1] + vec2(-3.0, lift), &series.name, style);
+            Kind::HorizontalRule | Kind::VerticalRule => {
+                self.rule(series).into_iter().for_each(|ends| drawing.line(ends, series.pen()));
             }
-            Kind::VerticalRule if inside(data[0][0].x) => {
-                let ends = [0.0, 1.0].map(|y| clamped(data[0][0].with_y(y)));
-                drawing.line(ends, series.pen());
-                let shift = if data[0][0].x < 0.06 { 14.0 } else { -5.0 };
-                let style = TextStyle { color: series.color, upright: true, ..TextStyle::SMALL.aligned(Align::Right) };
-                drawing.text(ends[1] + vec2(shift, 3.0), &series.name, style);
-            }
-            Kind::HorizontalRule | Kind::VerticalRule => {}
         }
+    }
+
+    /// The two ends of a reference line that lies within the area, the right or the upper first.
+    fn rule(&self, series: &Series) -> Option<[Vec2; 2]> {
+        let Datum { x: [x, _], y: [y, _] } = *series.data.first().filter(|_| series.kind.is_rule())?;
+        let is_upright = series.kind == Kind::VerticalRule;
+        let position = if is_upright { self.x.position(x) } else { self.y.position(y) } as f32;
+        let end = |along| self.place(if is_upright { vec2(position, along) } else { vec2(along, position) });
+        (0.0..=1.0).contains(&position).then(|| [1.0, 0.0].map(end))
+    }
+
+    /// Labels a reference line where the shapes after the first `backdrop` leave most room.
+    fn label_rule(&self, series: &Series, backdrop: usize, drawing: &mut Drawing) {
+        let Some([start, end]) = self.rule(series).filter(|_| !series.name.is_empty()) else { return };
+        let upright = series.kind == Kind::VerticalRule;
+        let style = TextStyle { color: series.color, upright, ..TextStyle::SMALL.aligned(Align::Center) };
+        let length = drawing.font.width(&series.name, style) + 6.0;
+        let (along, across) = if upright { (Vec2::Y, Vec2::X) } else { (-Vec2::X, Vec2::Y) };
+        let half = along.abs() * length / 2.0 + across * 7.5;
+        let (first, last) = (start + along * length / 2.0, end - along * length / 2.0);
+        let places = [0.0, 1.0, 0.25, 0.75, 0.5].map(|share| first.lerp(last, share));
+        let middles = places.into_iter().flat_map(|place| [place - 9.5 * across, place + 9.5 * across]);
+        let fits = |middle: &Vec2| (5.0..self.size.dot(across) - 5.0).contains(&(*middle - self.corner).dot(across));
+        let crowd = |middle: Vec2| {
+            drawing.shapes[backdrop..].iter().filter(|shape| meets(shape, middle - half, 2.0 * half)).count()
+        };
+        let Some(middle) = middles.filter(fits).min_by_key(|&middle| crowd(middle)) else { return };
+        let is_crowded = crowd(middle) > 0;
+        drawing.rectangle(middle - half, 2.0 * half, Color::WHITE.opacity(if is_crowded { 0.8 } else { 0.0 }));
+        drawing.text(middle + 4.5 * across, &series.name, style);
+    }
+}
+
+/// Whether a shape would make text in a rectangle hard to read. A pale band would not.
+fn meets((origin, shape): &(Vec2, Shape), corner: Vec2, size: Vec2) -> bool {
+    match shape {
+        Shape::Polygon(_, color) if color.alpha < 128 => false,
+        Shape::Line(points, _) | Shape::Polygon(points, _) => {
+            !clip(points.iter().map(|&point| ((point - corner) / size).as_dvec2())).is_empty()
+        }
+        Shape::Rectangle(extent, _) => origin.cmplt(corner + size).all() && corner.cmplt(*origin + *extent).all(),
+        _ => false,
     }
 }
 

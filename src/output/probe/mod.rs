@@ -14,6 +14,7 @@ pub use words::findings;
 
 use super::draw::{Figure, Panel, Plot, Sheet, number, percent};
 use super::{Page, Style, write_json};
+use crate::path::Estimator;
 use crate::probe::{Exceedance, Probe, Route};
 
 const RARE_FILES: [&str; 2] = ["exceedance", "levels"];
@@ -178,6 +179,12 @@ impl<'a> Report<'a> {
              the strategy draws from. The surface's normal is in the middle of each disc, and equal areas are equal \
              solid angles.",
         );
+        if self.probe.settings.strategy.estimator == Estimator::Auto {
+            page.text(
+                "`auto` draws from the last map: the BSDF, mixed with lobes that it has learned for the whole region \
+                 around this point. The more it resembles the first, the better the guide.",
+            );
+        }
         let panels: Vec<&dyn Figure> = self.directions.iter().map(|panel| panel as &dyn Figure).collect();
         for row in panels.chunks(if panels.len() == 3 { 3 } else { 2 }) {
             page.figure(row, "");

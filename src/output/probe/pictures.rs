@@ -97,7 +97,8 @@ pub fn directions(probe: &Probe) -> Vec<Panel> {
     let Directions { ideal, bsdf, light, is_sphere, .. } = directions;
     let maps = [("Where the light comes from", ideal), ("BSDF samples", bsdf), ("Light samples", light)];
     let label = format!("density over the {}", if *is_sphere { "sphere" } else { "hemisphere" });
-    let colors = ColorScale::new(label, Scale::log(0.01, 100.0), Palette::Viridis);
+    let highest = [ideal, bsdf, light, &directions.drawn].into_iter().flatten().copied().fold(0.0, f32::max);
+    let colors = ColorScale::new(label, Scale::log(0.01, if highest > 20.0 { 100.0 } else { 10.0 }), Palette::Viridis);
     let panel = |(title, densities): (&str, &Vec<f32>)| {
         let side = Directions::SIDE as u32;
         let mut picture = Map::from_fn(side, side, |at| densities[at]).picture(&colors);
@@ -105,7 +106,11 @@ pub fn directions(probe: &Probe) -> Vec<Panel> {
         outside.for_each(|(color, _)| *color = Color::WHITE.rgb);
         let mut panel = Panel::new(title, picture);
         panel.key.bar = Some(colors.clone());
-        panel
+        if densities.iter().any(|&density| density > 0.0) {
+            panel
+        } else {
+            panel.caption("None on this side of the surface.")
+        }
     };
     maps.into_iter().chain(drawn.map(|title| (title, &directions.drawn))).map(panel).collect()
 }

@@ -128,7 +128,7 @@ pub fn exceedance(samples: &Samples, exceedance: &Exceedance) -> Plot {
     for attempt in &exceedance.attempts {
         if let (Ok(chance), name) = (attempt.probability, attempt.method.to_string()) {
             let color = color(attempt.method);
-            plot = plot.intervals(&name, [(threshold, chance.interval[0], chance.interval[1])]).color(color);
+            plot = plot.intervals(&name, [(threshold, chance.interval[0], chance.interval[1])]);
             plot = plot.points(&name, [(threshold, chance.value)]).color(color);
         }
     }

@@ -43,8 +43,13 @@ fn spread(samples: &Samples) -> String {
     let (noise, needed) = (samples.noise(), (samples.noise() / 0.01).powi(2).ceil());
     let times = if noise < 1.0 { format!("{} of", percent(noise)) } else { format!("{} times", number(noise)) };
     let bound = if matches!(samples.tail, Tail::Heavy | Tail::TooFew) { "at least" } else { "about" };
-    let needed = if needed > 1.0 { format!("{bound} {} samples", number(needed)) } else { "one sample".into() };
+    let needed = if needed > 1.0 { format!("{bound} {} samples", roughly(needed)) } else { "one sample".into() };
     format!("one sample's deviation is {times} the mean, so an error of 1% takes {needed}.")
+}
+
+/// A count that is known to two digits at best.
+fn roughly(count: f64) -> String {
+    number(format!("{count:.1e}").parse().unwrap_or(count))
 }
 
 fn cause(probe: &Probe) -> String {
@@ -154,21 +159,21 @@ pub fn advice(probe: &Probe) -> Option<&'static str> {
     let is_auto = probe.settings.strategy.estimator == Estimator::Auto;
     Some(match (probe.diagnosis.verdict, probe.diagnosis.kinds.first()?.cause) {
         (Verdict::Edge, _) | (Verdict::Noisy, Cause::Emitter | Cause::Mirrored) => {
-            "Stratified samples (--sampler sobol) resolve this sooner than independent ones."
+            "Stratified samples (`--sampler sobol`) resolve this sooner than independent ones."
         }
         (Verdict::Noisy, _) if is_auto => "A longer render helps twice over, as auto goes on learning from it.",
         (Verdict::Noisy, Cause::SmallLight | Cause::NarrowLobe) => {
-            "Multiple importance sampling (--strategy power) leaves each path to the technique that finds it most often."
+            "Multiple importance sampling (`--strategy power`) leaves each path to the technique that finds it most often."
         }
         (Verdict::Noisy, Cause::Throughput) => {
-            "Drawing directions from the BSDF (--strategy power) keeps the weights near 1."
+            "Drawing directions from the BSDF (`--strategy power`) keeps the weights near 1."
         }
         (Verdict::Noisy, Cause::Caustic | Cause::Indirect) => {
             "No MIS weight helps, as the lucky step is a drawn direction that does not end on a light. Path guiding \
-             (--strategy auto) learns to send more rays that way."
+             (`--strategy auto`) learns to send more rays that way."
         }
         (Verdict::Noisy, Cause::LightSample | Cause::BsdfSample) => {
-            "A better choice of lights helps: --strategy ris weighs several candidates, and --strategy auto learns which \
+            "A better choice of lights helps: `--strategy ris` weighs several candidates, and `--strategy auto` learns which \
              lights are visible."
         }
         _ => return None,
@@ -243,7 +248,7 @@ pub fn exceedance(exceedance: &Exceedance) -> String {
     format!(
         "One sample in {} is above {threshold}: the chance is {} (95% interval {low} to {high}, by {method}). Such \
          samples hold {} of the pixel's mean and {} of its variance.",
-        number(1.0 / probability.value),
+        roughly(1.0 / probability.value),
         number(probability.value),
         percent(hidden.mean_share),
         percent(hidden.variance_share)
