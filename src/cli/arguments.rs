@@ -128,11 +128,6 @@ impl SamplingArguments {
     }
 }
 
-/// The folder that the user has named, or `renders/NAME`.
-pub fn output_folder(chosen: Option<&PathBuf>, name: &str) -> PathBuf {
-    chosen.cloned().unwrap_or_else(|| PathBuf::from("renders").join(name))
-}
-
 /// Exactly `N` numbers between separators.
 pub fn parse_list<T: std::str::FromStr, const N: usize>(text: &str, separators: &[char]) -> Option<[T; N]> {
     let numbers: Option<Vec<T>> = text.split(separators).map(|number| number.trim().parse().ok()).collect();

@@ -7,12 +7,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use glam::Vec3;
 
-use super::arguments::{SamplingArguments, SceneArguments, output_folder, parse_list};
+use super::arguments::{SamplingArguments, SceneArguments, parse_list};
 use super::console::Console;
+use super::folder::{make_way, output_folder};
 use crate::compare::{Basis, Comparison, Race, affordable_samples, spend, study};
 use crate::description::Film;
 use crate::film::Window;
-use crate::output::{self, Layout, Origin, Saved, Style, Summary, Table};
+use crate::output::{self, Folder, Layout, Origin, Owner, Saved, Style, Summary, Table};
 use crate::path::Strategy;
 use crate::render::{Budget, Render, Settings};
 
@@ -32,6 +33,10 @@ pub struct Arguments {
     /// Where the files go [default: renders/NAME, or the comparison that is redrawn]
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
+
+    /// Replace the comparison in the output folder, even a long one that would otherwise be set aside
+    #[arg(long)]
+    overwrite: bool,
 
     /// Any of uniform, cosine, bsdf, light, balance, power, cutoff, maximum, one-sample, optimal, ris and auto, each
     /// with any settings as in power:exponent=3:lights=2:sampler=sobol
@@ -107,9 +112,15 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<ExitCode> {
     let texts = comparison.contenders.iter().map(|contender| &contender.label).chain([title]);
     console.warn(&texts.filter_map(|text| Some(format!("`{text}`: {}", font.trouble_with(text)?))).collect::<Vec<_>>());
 
+    // A comparison whose renders are being redrawn stays where it is.
+    let is_redrawn =
+        origins.iter().flat_map(|origin| &origin.folder).any(|source| is_same(&source.join(".."), &folder.path));
+    let rendered = origins.iter().filter(|origin| origin.folder.is_none()).map(|origin| origin.summary.seconds);
+    make_way(&folder, Owner::Compare, (!arguments.overwrite && !is_redrawn).then(|| rendered.sum()), console)?;
+    let folder = &folder.path;
     let insets = (arguments.no_insets || !arguments.inset.is_empty()).then(|| arguments.inset.clone());
     let layout = Layout { title: arguments.title.clone(), insets };
-    let (summary, table) = output::write_comparison(&folder, &comparison, &origins, &layout, &arguments.style)?;
+    let (summary, table) = output::write_comparison(folder, &comparison, &origins, &layout, &arguments.style)?;
     if !console.json {
         console.print(aligned(&table));
     }
@@ -119,11 +130,10 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<ExitCode> {
 }
 
 impl Arguments {
-    fn render(&self, source: &SceneArguments, console: &Console) -> Result<(Comparison, Vec<Origin>, PathBuf)> {
+    fn render(&self, source: &SceneArguments, console: &Console) -> Result<(Comparison, Vec<Origin>, Folder)> {
         let (description, scene) = source.load(console)?;
         let reference = self.check([scene.film.width, scene.film.height], self.strategies.len())?;
-        let folder = output_folder(self.output.as_ref(), &description.name);
-        output::check_writable(&folder)?;
+        let folder = Folder::claim(&output_folder(self.output.as_ref(), &description.name))?;
 
         let settings = |(text, strategy): &(String, Strategy)| {
             let shared = self.sampling.settings(&scene, *strategy);
@@ -167,18 +177,16 @@ impl Arguments {
         Ok((Comparison { scene: description.name.clone(), basis, contenders, theory, reference }, origins, folder))
     }
 
-    fn read_saved(&self) -> Result<(Comparison, Vec<Origin>, PathBuf)> {
+    fn read_saved(&self) -> Result<(Comparison, Vec<Origin>, Folder)> {
         let Saved { mut comparison, origins } = Saved::read(&self.from)?;
         comparison.reference = self.check(comparison.size(), origins.len())?;
         let folder = match (&self.output, &self.from[..]) {
             (None, [only]) if Saved::is_comparison(only) => only.clone(),
             (chosen, _) => output_folder(chosen.as_ref(), "comparison"),
         };
-        let same =
-            |source: &Path| source.canonicalize().is_ok_and(|source| folder.canonicalize().is_ok_and(|f| f == source));
-        let replaces_source = origins.iter().flat_map(|origin| origin.folder.as_deref()).any(same);
+        let replaces_source = origins.iter().flat_map(|origin| &origin.folder).any(|source| is_same(source, &folder));
         ensure!(!replaces_source, "{} holds one of the renders; choose another folder with -o", folder.display());
-        Ok((comparison, origins, folder))
+        Ok((comparison, origins, Folder::claim(&folder)?))
     }
 
     /// Checks what depends on the renders' size and number before any work is done, and reads the reference.
@@ -196,6 +204,10 @@ impl Arguments {
         ensure!(is_sized, "{} is {found_width}x{found_height}, but the renders are {width}x{height}", path.display());
         Ok(Some(reference.color))
     }
+}
+
+fn is_same(a: &Path, b: &Path) -> bool {
+    a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
 }
 
 /// A table in columns of plain text.

@@ -5,13 +5,13 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 
-use super::arguments::output_folder;
 use super::console::Console;
+use super::folder::{make_way, output_folder};
 use crate::compare::diff::{Measurement, Verdict, diff};
 use crate::description::Texels;
 use crate::import;
 use crate::output::draw::percent;
-use crate::output::{DiffReport, ExrFile, Source, Style};
+use crate::output::{DiffReport, ExrFile, Folder, Owner, Source, Style};
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: 0 agree, 1 differ, 2 trouble, 3 cannot tell.
@@ -85,12 +85,12 @@ fn judge(arguments: &Arguments, console: &Console) -> Result<Verdict> {
         console.print(format_args!("{}\n{}", report.verdict(), report.findings().join("\n")));
         report.assumptions.iter().for_each(|assumption| console.print(assumption));
     }
-    let folder = output_folder(arguments.output.as_ref(), "diff");
-    if folder.join("render.exr").exists() {
-        bail!("{} holds a render, whose sheet and summary would be lost; choose another -o", folder.display());
-    }
-    report.write(&folder, &Style { exposure: arguments.exposure, ..Style::default() })?;
-    console.remark(format_args!("z-score map: {}", folder.join("z.png").display()));
+    // Checks that run side by side take turns in the default folder, as only their verdicts are wanted.
+    let claim = if arguments.output.is_some() { Folder::claim } else { Folder::await_turn };
+    let folder = claim(&output_folder(arguments.output.as_ref(), "diff"))?;
+    make_way(&folder, Owner::Diff, None, console)?;
+    report.write(&folder.path, &Style { exposure: arguments.exposure, ..Style::default() })?;
+    console.remark(format_args!("z-score map: {}", folder.path.join("z.png").display()));
     console.summary(&report.summary())?;
     Ok(report.difference.verdict)
 }

@@ -6,12 +6,13 @@ use std::process::ExitCode;
 use anyhow::{Error, Result, bail};
 use serde_json::json;
 
-use super::arguments::{output_folder, parse_define};
+use super::arguments::parse_define;
 use super::console::Console;
+use super::folder::{make_way, output_folder};
 use crate::description::unknown;
 use crate::lesson::{COURSE, Check, Lesson, Parameter, Report, write_contents};
-use crate::output::check_writable;
 use crate::output::draw::number;
+use crate::output::{Folder, Owner};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -41,17 +42,17 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<ExitCode> {
     let lessons = if is_course { COURSE.iter().collect() } else { vec![Lesson::named(name).map_err(Error::msg)?] };
     let settings = parameters(&lessons, &arguments.defines)?;
     let folder = output_folder(arguments.output.as_ref(), if is_course { "course" } else { lessons[0].name });
-
-    check_writable(&folder)?;
+    let folder = Folder::claim(&folder)?;
 
     let mut reports = Vec::new();
     for (lesson, parameters) in lessons.into_iter().zip(settings) {
-        let report = lesson.run(&parameters, arguments.seed)?;
-        let folder = if is_course { folder.join(lesson.name) } else { folder.clone() };
-        report.write(&folder, is_course)?;
+        let own = is_course.then(|| Folder::claim(&folder.path.join(lesson.name))).transpose()?;
+        let (folder, report) = (own.as_ref().unwrap_or(&folder), lesson.run(&parameters, arguments.seed)?);
+        make_way(folder, Owner::Lesson, None, console)?;
+        report.write(&folder.path, is_course)?;
         let (failures, total) = (failures(&report), report.checks.len());
         console.warn(&failures);
-        let page = folder.join("report.html");
+        let page = folder.path.join("report.html");
         console.remark(format_args!(
             "{}: {} of {total} checks hold: {}",
             lesson.name,
@@ -61,8 +62,9 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<ExitCode> {
         reports.push(report);
     }
     if is_course {
-        console.summary(&write_contents(&folder, &reports)?)?;
-        console.remark(format_args!("the course starts at {}", folder.join("report.html").display()));
+        make_way(&folder, Owner::Course, None, console)?;
+        console.summary(&write_contents(&folder.path, &reports)?)?;
+        console.remark(format_args!("the course starts at {}", folder.path.join("report.html").display()));
     } else {
         console.summary(&reports[0].summary())?;
     }

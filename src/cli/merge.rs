@@ -5,13 +5,13 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use super::arguments::output_folder;
 use super::console::Console;
+use super::folder::{make_way, output_folder};
 use super::{session, stored};
 use crate::film::{Extras, Film};
 use crate::job::{Target, check_independent, missing_shards};
 use crate::output::draw::number;
-use crate::output::{Checkpoint, Contents, ExrFile, Folder, LONG_SECONDS, Record, Style};
+use crate::output::{Checkpoint, Contents, ExrFile, Folder, LONG_SECONDS, Owner, Record, Style};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -75,9 +75,8 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<ExitCode> {
         let total = inputs.iter().map(|(_, record)| record.count(name)).fold(0, u64::saturating_add);
         record.summary.details.insert(name.to_owned(), total.into());
     }
-    if !arguments.overwrite {
-        session::set_aside(&folder, record.seconds, console)?;
-    }
+    make_way(&folder, Owner::Render, (!arguments.overwrite).then_some(record.seconds), console)?;
+    crate::output::remove_learned(&folder.path);
     // The checkpoint comes last, so that it shows the merge to be complete. It keeps no word of gaps, which a later
     // merge may fill.
     let warnings = record.summary.warnings.clone();

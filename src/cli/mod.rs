@@ -4,8 +4,10 @@ mod arguments;
 mod compare;
 mod console;
 mod diff;
+mod folder;
 mod info;
 mod lesson;
+mod manual;
 mod merge;
 mod probe;
 mod render;
@@ -17,7 +19,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// A physically based path tracer that shows its own statistics.
 #[derive(Parser)]
@@ -27,22 +29,29 @@ struct Cli {
     command: Command,
 
     /// How many threads to use [default: one for each core]
+    #[arg(help_heading = EVERYWHERE)]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
     threads: Option<u16>,
 
     /// Also print the summary on standard output, as JSON
-    #[arg(long, global = true)]
+    #[arg(long, global = true, help_heading = EVERYWHERE)]
     json: bool,
 
     /// Print neither progress nor remarks; warnings and errors still appear
-    #[arg(short, long, global = true)]
+    #[arg(short, long, global = true, help_heading = EVERYWHERE)]
     quiet: bool,
 }
+
+const EVERYWHERE: &str = "Every command";
 
 const EXAMPLES: &str = "Examples:
   mistrace render veach-mis
   mistrace render room.xml --time 30s -o renders/room
-  mistrace compare cornell-box --strategies bsdf,light,power";
+  mistrace compare cornell-box --strategies bsdf,light,power
+  mistrace probe cornell-box
+  mistrace lesson infinite-variance
+
+The built-in scenes are cornell-box, door-ajar, fog, furnace, lanterns, sunset and veach-mis.";
 
 #[derive(Subcommand)]
 enum Command {
@@ -66,6 +75,12 @@ enum Command {
 
     /// Say what a scene holds, and what was approximated or ignored
     Info(info::Arguments),
+
+    /// Print a script that lets a shell complete these commands
+    Completions(manual::Completions),
+
+    /// Write the man pages
+    Man(manual::Man),
 }
 
 /// Runs the program with the process's arguments.
@@ -87,11 +102,11 @@ fn run(command: Command, console: &console::Console) -> Result<ExitCode> {
         Command::Render(arguments) => render::run(arguments, console),
         Command::Compare(arguments) => compare::run(arguments, console),
         Command::Diff(arguments) => Ok(diff::run(arguments, console)),
-
         Command::Merge(arguments) => merge::run(arguments, console),
         Command::Probe(arguments) => probe::run(arguments, console),
         Command::Lesson(arguments) => lesson::run(arguments, console),
-
         Command::Info(arguments) => info::run(arguments, console),
+        Command::Completions(arguments) => manual::completions(arguments, Cli::command(), console),
+        Command::Man(arguments) => manual::man(arguments, Cli::command(), console),
     }
 }

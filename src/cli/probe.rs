@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::arguments::{SceneArguments, output_folder, parse_duration, parse_list, parse_sampler};
+use super::arguments::{SceneArguments, parse_duration, parse_list, parse_sampler};
 use super::console::Console;
-use crate::output::{self, Style, probe as report};
+use super::folder::{make_way, output_folder};
+use crate::output::{Folder, Owner, Style, probe as report};
 use crate::path::{Estimator, Strategy};
 use crate::probe::{MAX_SAMPLES, Options, Probe};
 use crate::render::Settings;
@@ -65,22 +66,25 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<ExitCode> {
     style.load_font()?;
     let (description, scene) = arguments.scene.load(console)?;
     let folder = arguments.output.unwrap_or_else(|| output_folder(None, &description.name).join("probe"));
-    output::check_writable(&folder)?;
+    let folder = Folder::claim(&folder)?;
 
     let usual = if strategy.estimator == Estimator::Auto { Sampler::Independent } else { strategy.sampler };
     strategy.sampler = sampler.unwrap_or(usual);
     let time = time.map(|time| time.saturating_sub(console.started.elapsed()));
     let options = Options { pixel, samples: spp, threshold: exceeds, time };
-    console.remark(format_args!("Probing {}...", description.name));
+    console.remark(format_args!("probing {}...", description.name));
     let probe = Probe::run(&scene, Settings { strategy, seed, ..Settings::of(&scene) }, &options)?;
 
     let warnings = report::warnings(&probe);
     console.warn(&warnings);
     let seconds = console.started.elapsed().as_secs_f64();
     let summary = report::summary(&description.name, &probe, seconds, &[description.warnings, warnings].concat());
-    report::write_probe(&folder, &description.name, &probe, &summary, style)?;
-    console.remark(report::findings(&probe));
-    console.remark(folder.join("report.html").display());
+    make_way(&folder, Owner::Probe, None, console)?;
+    report::write_probe(&folder.path, &description.name, &probe, &summary, style)?;
+    if !console.json {
+        console.print(report::findings(&probe));
+    }
+    console.remark(folder.path.join("report.html").display());
     console.summary(&summary)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
 
-use super::arguments::{SamplingArguments, SceneArguments, output_folder, parse_duration, parse_list};
+use super::arguments::{SamplingArguments, SceneArguments, parse_duration, parse_list};
 use super::console::Console;
+use super::folder::output_folder;
 use super::session::{Saving, Session};
 use super::{slurm, stored};
 use crate::description::Description;

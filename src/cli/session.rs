@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::console::{Console, Progress, time_left};
+use super::folder;
 use crate::aov::{self, Aov};
 use crate::job::{ErrorCheck, Target, next_check};
 use crate::output::draw::{number, percent};
-use crate::output::{Checkpoint, Contents, Folder, LONG_SECONDS, Record, Style, Summary};
+use crate::output::{self, Checkpoint, Contents, Folder, LONG_SECONDS, Owner, Record, Style, Summary};
 use crate::render::{Budget, MAX_SAMPLES, Render};
 
 /// Rendering this much again is no loss.
@@ -90,7 +91,7 @@ impl<'a> Session<'a> {
 
     /// Continues from an earlier run, whose samples are taken again if its film was not stored.
     pub fn take_up(&mut self, earlier: &Record) {
-        self.console.remark(format_args!("resuming from {} samples a pixel", number(earlier.spp())));
+        self.console.remark(format_args!("resuming from {}", samples_a_pixel(earlier.spp())));
         self.is_resumed = true;
         if let Some(spp) = earlier.target.spp.filter(|_| self.render.film.sample_count() < earlier.samples) {
             self.render.run(&Budget { stop: Some(self.console.catch_interrupts()), ..Budget::samples(spp) });
@@ -130,7 +131,8 @@ impl<'a> Session<'a> {
                 }
                 self.save_on_the_way(&progress, &note);
             } else if let Some(error) = error.filter(|_| goal < limit) {
-                let check = ErrorCheck::new(&self.render.film, &self.render.layers());
+                let check =
+                    ErrorCheck::new(&self.render.film, self.render.settings().strategy.has_independent_samples());
                 if check.meets(error) {
                     return true;
                 }
@@ -171,12 +173,11 @@ impl<'a> Session<'a> {
         self.record.seconds = self.earlier_seconds + self.console.started.elapsed().as_secs_f64();
     }
 
-    /// Before the first save, keeps an earlier render if it is worth that.
     fn make_way(&mut self, seconds_left: f64) -> Result<()> {
-        if !self.saving.replaces {
-            set_aside(&self.saving.folder, self.record.seconds + seconds_left, self.console)?;
-            self.saving.replaces = true;
-        }
+        let seconds = (!self.saving.replaces).then_some(self.record.seconds + seconds_left);
+        folder::make_way(&self.saving.folder, Owner::Render, seconds, self.console)?;
+        output::remove_learned(&self.saving.folder.path);
+        self.saving.replaces = true;
         Ok(())
     }
 
@@ -204,7 +205,7 @@ impl<'a> Session<'a> {
             self.outputs.note(self.checkpoints.last);
             self.checkpoints.last = self.outputs.last;
             if progress.is_hidden() {
-                let spp = format!("{} samples a pixel", number(self.record.spp()));
+                let spp = samples_a_pixel(self.record.spp());
                 let facts = [&spp, note, &time_left(progress.seconds_left())];
                 console.remark(facts.into_iter().filter(|fact| !fact.is_empty()).collect::<Vec<_>>().join(", "));
             }
@@ -236,7 +237,7 @@ impl<'a> Session<'a> {
             let summary = summary?;
             checkpoint?;
             if self.saving.draws_learned && !is_hurried {
-                crate::output::write_learned(folder, &self.render, self.saving.style)?;
+                output::write_learned(folder, &self.render, self.saving.style)?;
             }
             console.warn(&summary.warnings[self.record.summary.warnings.len()..]);
             report(&summary, folder, console)?;
@@ -248,26 +249,20 @@ impl<'a> Session<'a> {
     }
 }
 
-/// As [`Folder::set_aside`], and tells the user.
-pub fn set_aside(folder: &Folder, new_seconds: f64, console: &Console) -> Result<()> {
-    if let Some(aside) = folder.set_aside(new_seconds)? {
-        let aside = aside.display();
-        console.remark(format_args!("the earlier render is kept in {aside}; --overwrite would have replaced it"));
-    }
-    Ok(())
+fn samples_a_pixel(spp: f64) -> String {
+    format!("{} sample{} a pixel", number(spp), if spp == 1.0 { "" } else { "s" })
 }
 
 /// Tells the user what has been written.
 pub fn report(summary: &Summary, folder: &Path, console: &Console) -> Result<()> {
-    let is_lower_bound = summary.details.get("rel_mse_is_lower_bound").is_some_and(|is| *is == true);
-    let error = match (is_lower_bound, percent(summary.rel_mse.sqrt())) {
+    let error = match (summary.is_lower_bound(), percent(summary.rel_mse.sqrt())) {
         (true, _) if summary.rel_mse == 0.0 => "unknown".to_owned(),
         (true, error) => format!("at least {error}"),
         (false, error) => format!("{error} (relMSE {})", number(summary.rel_mse)),
     };
     console.remark(format_args!(
-        "{} samples a pixel in {:.1} s, error {error}: {}",
-        number(summary.spp),
+        "{} in {:.1} s, error {error}: {}",
+        samples_a_pixel(summary.spp),
         summary.seconds,
         folder.join("sheet.png").display()
     ));

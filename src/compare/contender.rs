@@ -14,6 +14,8 @@ pub struct Contender {
     /// What the figures call it.
     pub label: String,
     pub layers: Layers,
+    /// The mean number of samples in a pixel.
+    pub spp: f64,
     /// The time spent on its samples.
     pub seconds: f64,
     /// Its error as the render went on.
@@ -58,7 +60,7 @@ impl Basis {
             amounts().fold(0.0, f64::max) <= ratio * amounts().fold(f64::INFINITY, f64::min)
         };
         let holds = |basis: &Self| match basis {
-            Self::EqualSamples => alike(|contender| contender.layers.spp(), 1.01),
+            Self::EqualSamples => alike(|contender| contender.spp, 1.01),
             Self::EqualTime => alike(|contender| contender.seconds, 1.1),
             Self::Unequal => false,
         };
@@ -75,8 +77,8 @@ impl Basis {
 /// to any render's lower bound, one standard error down, that is over twice as bright.
 pub fn consensus(contenders: &[Contender], lattice: Lattice) -> Vec<Vec3> {
     let color = |at: usize| {
-        let [x, y] = lattice.pixel(at).map(|step| step as usize);
-        let pixels = || contenders.iter().map(|contender| &contender.layers.pixels[y * lattice.image[0] as usize + x]);
+        let index = lattice.index(at);
+        let pixels = || contenders.iter().map(|contender| &contender.layers.pixels[index]);
         let sum: glam::Vec4 = pixels().map(|pixel| pixel.ess.powi(2) * pixel.color.extend(1.0)).sum();
         let mean = sum.truncate() / sum.w.max(f32::MIN_POSITIVE);
         let by_most = |color: &Vec3| {
@@ -114,7 +116,7 @@ pub fn true_rel_mse(layers: &Layers, truth: &[Vec3]) -> f64 {
 impl Contender {
     /// The time, with half the gap between the paces of its earlier and its later samples as the error.
     pub fn time(&self) -> Estimate {
-        let spp = self.layers.spp();
+        let spp = self.spp;
         let gap = self
             .curve
             .iter()
@@ -134,7 +136,7 @@ mod tests {
             let (color, color_variance) = (Vec3::splat(value), Vec3::splat(value * value / ess));
             let pixels = vec![PixelStats { color, color_variance, ess, ..PixelStats::default() }];
             let (name, label, layers) = (String::new(), String::new(), Layers { width: 1, height: 1, pixels });
-            Contender { name, label, layers, seconds: 1.0, curve: Vec::new(), techniques: None }
+            Contender { name, label, layers, spp: 1.0, seconds: 1.0, curve: Vec::new(), techniques: None }
         };
         consensus(&renders.iter().map(contender).collect::<Vec<_>>(), Lattice { image: [1, 1], stride: 1 })[0].x
     }

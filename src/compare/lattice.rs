@@ -37,6 +37,12 @@ impl Lattice {
         [at % columns, at / columns].map(|step| step as u32 * self.stride)
     }
 
+    /// The index in the image of one of its pixels.
+    pub fn index(self, at: usize) -> usize {
+        let [x, y] = self.pixel(at);
+        y as usize * self.image[0] as usize + x as usize
+    }
+
     /// Its pixels among the image's.
     pub fn of<T>(self, pixels: &[T]) -> impl Iterator<Item = &T> {
         let rows = pixels.chunks(self.image[0] as usize).step_by(self.stride as usize);

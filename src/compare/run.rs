@@ -3,9 +3,11 @@
 use std::time::{Duration, Instant};
 
 use glam::Vec3;
+use rayon::prelude::*;
 
 use super::{Checkpoint, Contender, Lattice, Techniques, consensus, rel_mse, true_rel_mse};
 use crate::description::Film;
+use crate::film::PixelStats;
 use crate::render::{Budget, MAX_SAMPLES, Render, Settings};
 use crate::scene::Scene;
 
@@ -31,6 +33,7 @@ impl<'a> Race<'a> {
 
     /// Runs a render to the budget's samples, or for the race's time.
     pub fn run(&mut self, name: &str, render: &mut Render, budget: &Budget) -> &Contender {
+        let spp = |render: &Render| render.film.sample_count() as f64 / render.film.window.area() as f64;
         let limit = budget.samples.unwrap_or(MAX_SAMPLES);
         let (mut spent, mut curve, mut variances, mut samples) = (Duration::ZERO, Vec::new(), Vec::new(), 2);
         let layers = loop {
@@ -39,22 +42,27 @@ impl<'a> Race<'a> {
             let stage = Budget { samples: Some(samples.min(limit)), deadline, ..*budget };
             render.run(&stage);
             spent += started.elapsed();
-            let (is_last, layers) = (samples >= limit || stage.is_over(), render.layers());
-            let true_rel_mse = self.reference.map(|truth| true_rel_mse(&layers, truth));
+            let is_last = samples >= limit || stage.is_over();
+            let layers = (is_last || self.reference.is_some()).then(|| render.layers());
             curve.push(Checkpoint {
-                spp: layers.spp(),
+                spp: spp(render),
                 seconds: spent.as_secs_f64(),
-                true_rel_mse,
+                true_rel_mse: layers.as_ref().zip(self.reference).map(|(layers, truth)| true_rel_mse(layers, truth)),
                 ..Checkpoint::default()
             });
-            variances.push(self.lattice.of(&layers.pixels).map(|pixel| pixel.color_variance).collect());
-            if is_last {
+            variances.push(match &layers {
+                Some(layers) => self.variances_of(|index| layers.pixels[index]),
+                None => self.variances_of(render.film.developer(render.settings().strategy.has_independent_samples())),
+            });
+            if let Some(layers) = layers.filter(|_| is_last) {
                 break layers;
             }
             samples *= 2;
         };
-        let techniques = render.film.shares().map(|shares| {
-            let (light, bsdf) = shares.iter().map(|share| (Vec3::from(share.light), Vec3::from(share.bsdf))).unzip();
+        let techniques = render.film.shares_at(0).map(|_| {
+            let shares =
+                (0..layers.pixels.len()).into_par_iter().map(|at| render.film.shares_at(at).unwrap_or_default());
+            let (light, bsdf) = shares.map(|shares| (Vec3::from(shares.light), Vec3::from(shares.bsdf))).unzip();
             Techniques { light, bsdf }
         });
         self.variances.push(variances);
@@ -62,10 +70,16 @@ impl<'a> Race<'a> {
             name: name.into(),
             label: name.into(),
             layers,
+            spp: spp(render),
             seconds: spent.as_secs_f64(),
             curve,
             techniques,
         })
+    }
+
+    /// The variances of the pixels that the curves follow.
+    fn variances_of(&self, pixel: impl Fn(usize) -> PixelStats + Sync) -> Vec<Vec3> {
+        (0..self.lattice.count()).into_par_iter().map(|at| pixel(self.lattice.index(at)).color_variance).collect()
     }
 
     /// The contenders, of which there must be one at least, with their error curves.

@@ -34,14 +34,14 @@ const FEWEST_PIXELS: usize = 400;
 ///
 /// A scene without direct light or with a medium gives `None`: in fog, the integral has a third technique.
 pub fn study(scene: &Scene, settings: &[Settings], contenders: &[Contender], stride: Option<u32>) -> Option<Theory> {
-    let (first, spp) = (settings.first()?, contenders[0].layers.spp());
+    let (first, spp) = (settings.first()?, contenders[0].spp);
     if !scene.media.is_empty() || first.max_depth.is_some_and(|depth| depth < 2) {
         return None;
     }
     let is_direct = first.max_depth == Some(2);
     let rendered = |wanted: Strategy| {
         let fits = |(settings, contender): &(&Settings, &Contender)| {
-            settings.strategy == wanted && is_direct && contender.layers.spp() == spp && spp >= SAMPLES.into()
+            settings.strategy == wanted && is_direct && contender.spp == spp && spp >= SAMPLES.into()
         };
         settings.iter().zip(contenders).find(fits).map(|(_, contender)| &contender.layers)
     };
@@ -64,7 +64,7 @@ pub fn study(scene: &Scene, settings: &[Settings], contenders: &[Contender], str
         let to_measure = if renders.is_some() { 0 } else { strategies.len() * SAMPLES as usize };
         let each = (2 * usize::from(points * DIRECTIONS) + to_measure) as f64;
         let rendered: f64 =
-            contenders.iter().map(|contender| contender.layers.spp() * contender.layers.pixels.len() as f64).sum();
+            contenders.iter().map(|contender| contender.spp * contender.layers.pixels.len() as f64).sum();
         let longer_paths = if is_direct { 1.0 } else { 2.0 };
         Lattice::within(image, ((SHARE_OF_WORK * longer_paths * rendered / each) as usize).max(FEWEST_PIXELS))
     });

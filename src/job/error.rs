@@ -4,7 +4,7 @@
 
 use rayon::prelude::*;
 
-use crate::film::{Film, Layers, Pixel, PixelStats, Status};
+use crate::film::{Film, Pixel, PixelStats, Status};
 
 /// No error is believed from fewer samples than these, in a pixel and in the whole picture.
 const LEAST_SPP: u32 = 16;
@@ -31,18 +31,20 @@ pub struct ErrorCheck {
 }
 
 impl ErrorCheck {
-    pub fn new(film: &Film, layers: &Layers) -> Self {
-        let row = |(y, row): (usize, &[PixelStats])| {
-            let pixels = row.iter().zip((y * row.len()..).map(|index| film.pixel(index)));
-            let terms = pixels.map(|(stats, pixel)| {
+    /// `is_independent` is as for [`Film::develop`].
+    pub fn new(film: &Film, is_independent: bool) -> Self {
+        let (develop, width) = (film.developer(is_independent), film.window.width as usize);
+        let row = |y: usize| {
+            let terms = (y * width..(y + 1) * width).map(|index| {
+                let (stats, pixel) = (&develop(index), film.pixel(index));
                 let is_dark = pixel.has_scattered() && stats.status == Status::TooFewSamples;
                 glam::DVec3::new(squared_error(stats, pixel), is_dark.into(), pixel.has_scattered().into())
             });
             terms.sum::<glam::DVec3>()
         };
-        let rows: Vec<_> = layers.pixels.par_chunks(layers.width as usize).enumerate().map(row).collect();
+        let rows: Vec<_> = (0..film.window.height as usize).into_par_iter().map(row).collect();
         let [squared_errors, dark, scattering] = rows.iter().sum::<glam::DVec3>().into();
-        let pixels = layers.pixels.len() as u64;
+        let pixels = film.window.area() as u64;
         let least_samples = match 2.0 * dark > scattering {
             true => LEAST_SAMPLES_IN_THE_DARK.max(LEAST_SPP_IN_THE_DARK * pixels),
             false => LEAST_SAMPLES,
@@ -82,7 +84,7 @@ mod tests {
             (0..64).for_each(|i| pixel.add(Rgb::splat(sample(unit_float(hash(seed, i) as u32))), 1.0, true));
         }
         let squares: f64 = (0..4096).map(|index| (film.pixel(index).mean().x - truth).powi(2)).sum();
-        (ErrorCheck::new(&film, &film.develop(true)), (squares / 4096.0 / (truth * truth + 0.01)).sqrt())
+        (ErrorCheck::new(&film, true), (squares / 4096.0 / (truth * truth + 0.01)).sqrt())
     }
 
     #[test]

@@ -1,14 +1,19 @@
 //! Says what a render is, and what a user should know before trusting it.
 
+use rayon::prelude::*;
 use serde_json::json;
 
 use super::Summary;
+use super::bands::{Bands, Census};
 use super::draw::percent;
 use crate::description::Filter;
-use crate::film::{Film, Layers, Status};
+use crate::film::{Film, Layers, Tile};
 use crate::path::{BSDF, Estimator, LIGHT, Strategy};
 use crate::render::Render;
 use crate::stats::mis::Heuristic;
+
+/// With a larger share of pixels that have too few hits or a heavy tail, the estimated error is probably too low.
+const MANY_UNTRUSTED: f64 = 0.2;
 
 /// The share of heavy-tailed pixels from which the user is warned.
 const MANY_HEAVY: f64 = 0.05;
@@ -16,7 +21,7 @@ const MANY_HEAVY: f64 = 0.05;
 impl Summary {
     /// The summary of a render, with its own warnings after the scene's.
     pub fn of(name: &str, render: &Render, layers: &Layers, seconds: f64, scene_warnings: &[String]) -> Self {
-        Self::begin(name, render, scene_warnings).measured(&render.film, layers, seconds)
+        Self::begin(name, render, scene_warnings).measured(&render.film, &Bands::of(layers).census(), seconds)
     }
 
     /// The part of a summary that does not depend on the samples.
@@ -47,18 +52,20 @@ impl Summary {
     }
 
     /// Completes what [`Self::begin`] gave with the figures and warnings of a film.
-    pub fn measured(mut self, film: &Film, layers: &Layers, seconds: f64) -> Self {
-        self.details.insert("rel_mse_is_lower_bound".to_owned(), json!(super::error_is_lower_bound(layers)));
-        self.warnings.extend(warnings(&self.strategy, film, layers));
-        self.note_bias(film.bias, layers);
-        let (width, height, spp, mean) = (layers.width, layers.height, layers.spp(), layers.mean().into());
-        Self { width, height, spp, seconds, mean, rel_mse: layers.rel_mse(), ..self }
+    pub(super) fn measured(mut self, film: &Film, census: &Census, seconds: f64) -> Self {
+        let &Census { pixels, color, samples, rel_mse, too_few, heavy, .. } = census;
+        self.details.insert("rel_mse_is_lower_bound".to_owned(), json!(too_few + heavy > MANY_UNTRUSTED * pixels));
+        self.warnings.extend(warnings(&self.strategy, film, heavy / pixels));
+        self.note_bias(film.bias);
+        self.note_removed(census.removed_share());
+        let (width, height, mean) = (film.window.width, film.window.height, (color / pixels).into());
+        Self { width, height, spp: samples / pixels, seconds, mean, rel_mse: rel_mse / pixels, ..self }
     }
 }
 
-fn warnings(strategy: &str, film: &Film, layers: &Layers) -> Vec<String> {
+/// `heavy` is the share of heavy-tailed pixels.
+fn warnings(strategy: &str, film: &Film, heavy: f64) -> Vec<String> {
     let mut warnings = Vec::new();
-    let heavy = layers.share(Status::HeavyTail);
     if heavy > MANY_HEAVY {
         let advice = if strategy == Strategy::new(Estimator::Auto).name() { "more samples" } else { "--strategy auto" };
         warnings.push(format!(
@@ -67,13 +74,14 @@ fn warnings(strategy: &str, film: &Film, layers: &Layers) -> Vec<String> {
             percent(heavy)
         ));
     }
-    let window = film.window;
-    let faulty = |(index, pixel)| (film.pixel(index).faults() > 0).then_some(pixel);
-    let mut faulty = window.positions().enumerate().filter_map(faulty);
-    if let Some([x, y]) = faulty.next() {
+    let has_faults = |tile: &&Tile| tile.pixels.iter().any(|pixel| pixel.faults() > 0);
+    let pixels =
+        film.tiles.par_iter().filter(has_faults).flat_map_iter(|tile| tile.window.positions().zip(&tile.pixels));
+    let faulty: Vec<_> = pixels.filter(|(_, pixel)| pixel.faults() > 0).map(|(position, _)| position).collect();
+    if let Some([x, y]) = faulty.first() {
         warnings.push(format!(
             "{} pixels had a sample that was not finite, which counts as 0; replay them with `mistrace probe --pixel {x},{y}`",
-            1 + faulty.count()
+            faulty.len()
         ));
     }
     warnings

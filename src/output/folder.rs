@@ -8,12 +8,13 @@ use anyhow::{Context, Result, bail};
 
 use super::checkpoint::{self, Checkpoint};
 use super::file::TEMPORARY_PREFIX;
-use super::{Summary, check_writable};
+use super::owner::SHARED_FILES;
+use super::{Owner, Summary, check_writable};
 
 const LOCK: &str = ".lock";
 
 /// The files of a render.
-const FILES: [&str; 9] = [
+const RENDER_FILES: [&str; 9] = [
     checkpoint::FILE_NAME,
     "render.exr",
     "summary.json",
@@ -25,10 +26,10 @@ const FILES: [&str; 9] = [
     super::learned::SHEET_FILE,
 ];
 
-/// A render that took this many seconds is never overwritten unasked.
+/// Work that took this many seconds is never overwritten unasked.
 pub const LONG_SECONDS: f64 = 60.0;
 
-/// Nor is one that took this many, by one that takes less than half as long.
+/// Nor is work that took this many, by work that takes less than half as long.
 const NOTICEABLE_SECONDS: f64 = 1.0;
 
 pub struct Folder {
@@ -46,6 +47,11 @@ impl Folder {
     /// As [`Self::claim`], but waits for the other process.
     pub fn await_turn(path: &Path) -> Result<Self> {
         Self::lock(path, |file| file.lock().map_err(TryLockError::Error))
+    }
+
+    /// Whether a command has ever been given this folder for its output.
+    pub(super) fn was_claimed(path: &Path) -> bool {
+        path.join(LOCK).exists()
     }
 
     fn lock(path: &Path, lock: fn(&File) -> Result<(), TryLockError>) -> Result<Self> {
@@ -66,23 +72,46 @@ impl Folder {
         Ok(Self { path: path.to_owned(), _lock: file })
     }
 
-    /// Makes way for a render that will take about so many seconds. If the one that is there is worth keeping, moves it
-    /// to a new folder `earlier-N` within this one, and returns that.
-    pub fn set_aside(&self, new_seconds: f64) -> Result<Option<PathBuf>> {
-        let seconds = match Checkpoint::open(&self.path) {
+    /// Gives `owner` the names that all commands share. Returns the command that had them, whose files are renamed.
+    pub fn take_over(&self, owner: Owner) -> Result<Option<Owner>> {
+        let other = Owner::of(&self.path).filter(|&other| other != owner);
+        let swap = |name| {
+            let plain = self.path.join(name);
+            other.map_or(Ok(()), |other| unless_missing(fs::rename(&plain, other.displaced(&self.path, name))))?;
+            unless_missing(fs::rename(owner.displaced(&self.path, name), plain))
+        };
+        let swapped = SHARED_FILES.into_iter().try_for_each(swap);
+        swapped.with_context(|| format!("cannot rename the files in {}", self.path.display()))?;
+        Ok(other)
+    }
+
+    /// How long the owner's results here took, and the names of their files. Those of other commands are soon remade.
+    fn work_of(&self, owner: Owner) -> (f64, Vec<String>) {
+        let render_seconds = || match Checkpoint::open(&self.path) {
             Ok(Some(checkpoint)) => checkpoint.record().seconds,
             Ok(None) => Summary::read(&self.path).map_or(0.0, |summary| summary.seconds),
             // A newer release may be able to read it.
             Err(_) => f64::INFINITY,
         };
+        match owner {
+            Owner::Render => (render_seconds(), RENDER_FILES.map(String::from).into()),
+            Owner::Compare => super::compare::work_in(&self.path),
+            _ => (0.0, Vec::new()),
+        }
+    }
+
+    /// After [`Self::take_over`], makes way for work that will take about so many seconds. If the owner's earlier work
+    /// is worth keeping, moves it to a new folder `earlier-N` within this one, and returns that.
+    pub fn set_aside(&self, owner: Owner, new_seconds: f64) -> Result<Option<PathBuf>> {
+        let (seconds, files) = self.work_of(owner);
         if seconds < (2.0 * new_seconds).clamp(NOTICEABLE_SECONDS, LONG_SECONDS) {
             return Ok(None);
         }
         let mut names = (1u32..).map(|number| self.path.join(format!("earlier-{number}")));
         let aside = names.find(|path| path.symlink_metadata().is_err()).context("no free name")?;
-        let shift = |name| unless_missing(fs::rename(self.path.join(name), aside.join(name)));
-        let moved = fs::create_dir(&aside).and_then(|()| FILES.into_iter().try_for_each(shift));
-        moved.with_context(|| format!("cannot move the earlier render to {}", aside.display()))?;
+        let shift = |name: &String| unless_missing(fs::rename(self.path.join(name), aside.join(name)));
+        let moved = fs::create_dir(&aside).and_then(|()| files.iter().try_for_each(shift));
+        moved.with_context(|| format!("cannot move the earlier results to {}", aside.display()))?;
         Ok(Some(aside))
     }
 
@@ -119,7 +148,7 @@ mod tests {
             let folder = Folder::claim(root.path()).unwrap();
             for name in ["earlier-1", "earlier-2"] {
                 write_json(&root.path().join("summary.json"), &Summary { seconds: old, ..Summary::default() }).unwrap();
-                assert_eq!(folder.set_aside(new).unwrap(), is_kept.then(|| root.path().join(name)));
+                assert_eq!(folder.set_aside(Owner::Render, new).unwrap(), is_kept.then(|| root.path().join(name)));
                 assert_eq!(Summary::read(&root.path().join(name)).is_ok(), is_kept);
             }
         }

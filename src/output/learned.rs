@@ -27,6 +27,11 @@ impl Recorder for Survey {
     }
 }
 
+/// Removes the picture of an earlier render, which would pass for this one's.
+pub fn remove_learned(folder: &Path) {
+    _ = std::fs::remove_file(folder.join(SHEET_FILE));
+}
+
 /// Draws where a render's samples went, and what its paths now do at their first vertex.
 pub fn write_learned(folder: &Path, render: &Render, style: &Style) -> Result<()> {
     let (window, tracer) = (render.film.window, render.tracer());

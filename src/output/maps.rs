@@ -1,4 +1,4 @@
-//! The pictures and maps of a render's layers. Those that take several renders give them one scale.
+//! The pictures and maps of a render's layers.
 
 use super::draw::{Cell, Color, ColorScale, Map, Palette, Panel, Picture, Scale};
 use super::{EssKind, Range, Style, VarianceKind};
@@ -17,13 +17,24 @@ pub fn map_of(layers: &Layers, cell: impl Fn(&PixelStats) -> Cell + Sync) -> Map
 }
 
 /// The variance, with the pixels marked where it is unknown or exactly 0.
-pub fn variance_map(layers: &Layers, kind: VarianceKind) -> Map {
+pub fn variance_map(layers: &Layers, style: &Style) -> Map {
+    let kind = style.variance.unwrap_or_default();
     map_of(layers, |pixel| match (pixel.status, kind) {
         (Status::Exact, _) => Cell::Exact,
         (Status::TooFewSamples, _) => Cell::TooFew,
         (_, VarianceKind::Absolute) => Cell::Value(pixel.variance),
         (_, VarianceKind::Relative) => Cell::Value(pixel.variance / (luminance(pixel.color.into()).powi(2) + 0.01)),
         (_, VarianceKind::PerSample) => Cell::Value(pixel.variance * pixel.samples as f32),
+    })
+}
+
+/// The effective sample size. A few hits are enough to give one, so only pixels without any are marked.
+pub fn ess_map(layers: &Layers, style: &Style) -> Map {
+    map_of(layers, |pixel| match style.ess.unwrap_or_default() {
+        _ if pixel.status == Status::Exact => Cell::Exact,
+        _ if pixel.ess == 0.0 => Cell::NoHits,
+        EssKind::Count => Cell::Value(pixel.ess),
+        EssKind::Share => Cell::Value(pixel.ess / pixel.samples as f32),
     })
 }
 
@@ -36,48 +47,31 @@ pub struct MapSet {
 }
 
 impl MapSet {
+    /// From what [`variance_map`] gave for this style.
+    pub fn variance(maps: Vec<Map>, style: &Style) -> Self {
+        let scale =
+            style.variance_range.map_or_else(|| Map::log_scale(&maps), |Range(low, high)| Scale::log(low, high));
+        let (title, label) = match style.variance.unwrap_or_default() {
+            VarianceKind::Absolute => ("Variance", "V, the variance of the pixel's luminance"),
+            VarianceKind::Relative => ("Relative variance", "V / (luminance² + 0.01)"),
+            VarianceKind::PerSample => ("Variance per sample", "N × V, for N samples"),
+        };
+        Self { title: title.into(), maps, colors: ColorScale::new(label, scale, Palette::Magma) }
+    }
+
+    /// From what [`ess_map`] gave for this style, and the most samples in any pixel.
+    pub fn ess(maps: Vec<Map>, most_samples: u32, style: &Style) -> Self {
+        let (title, label, top) = match style.ess.unwrap_or_default() {
+            EssKind::Count => ("Effective sample size", "ESS = (ΣY)² / ΣY²", most_samples.max(1)),
+            EssKind::Share => ("Effective share", "ESS / N, for N samples", 1),
+        };
+        let Range(low, high) = style.ess_range.unwrap_or(Range(0.0, f64::from(top)));
+        Self { title: title.into(), maps, colors: ColorScale::new(label, Scale::linear(low, high), Palette::Viridis) }
+    }
+
     pub fn panels(&self) -> Vec<Panel> {
         self.maps.iter().map(|map| Panel::map(&self.title, map, &self.colors)).collect()
     }
-}
-
-pub fn variance_maps(renders: &[&Layers], style: &Style) -> MapSet {
-    let kind = style.variance.unwrap_or_default();
-    let maps: Vec<Map> = renders.iter().map(|layers| variance_map(layers, kind)).collect();
-    let scale = style.variance_range.map_or_else(|| Map::log_scale(&maps), |Range(low, high)| Scale::log(low, high));
-    let (title, label) = match kind {
-        VarianceKind::Absolute => ("Variance", "V, the variance of the pixel's luminance"),
-        VarianceKind::Relative => ("Relative variance", "V / (luminance² + 0.01)"),
-        VarianceKind::PerSample => ("Variance per sample", "N × V, for N samples"),
-    };
-    MapSet { title: title.into(), maps, colors: ColorScale::new(label, scale, Palette::Magma) }
-}
-
-/// The effective sample size. A few hits are enough to give one, so only pixels without any are marked.
-pub fn ess_maps(renders: &[&Layers], style: &Style) -> MapSet {
-    let kind = style.ess.unwrap_or_default();
-    let most_samples = || renders.iter().flat_map(|layers| &layers.pixels).map(|pixel| pixel.samples).max();
-    let (title, label, top) = match kind {
-        EssKind::Count => ("Effective sample size", "ESS = (ΣY)² / ΣY²", most_samples().unwrap_or(1).max(1)),
-        EssKind::Share => ("Effective share", "ESS / N, for N samples", 1),
-    };
-    let Range(low, high) = style.ess_range.unwrap_or(Range(0.0, f64::from(top)));
-    let cell = |pixel: &PixelStats| match kind {
-        _ if pixel.status == Status::Exact => Cell::Exact,
-        _ if pixel.ess == 0.0 => Cell::NoHits,
-        EssKind::Count => Cell::Value(pixel.ess),
-        EssKind::Share => Cell::Value(pixel.ess / pixel.samples as f32),
-    };
-    let maps = renders.iter().map(|layers| map_of(layers, cell)).collect();
-    MapSet { title: title.into(), maps, colors: ColorScale::new(label, Scale::linear(low, high), Palette::Viridis) }
-}
-
-pub fn variance_panels(renders: &[&Layers], style: &Style) -> Vec<Panel> {
-    variance_maps(renders, style).panels()
-}
-
-pub fn ess_panels(renders: &[&Layers], style: &Style) -> Vec<Panel> {
-    ess_maps(renders, style).panels()
 }
 
 pub fn hit_rate_panel(layers: &Layers) -> Panel {

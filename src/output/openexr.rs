@@ -13,6 +13,7 @@ use exr::prelude::{
     AttributeValue, ChannelDescription, Compression, IntegerBounds, LineOrder, MetaData, ReadChannels, ReadLayers,
     SampleType, Text,
 };
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::file::write_with;
@@ -26,19 +27,35 @@ const MAX_VALUES: u128 = 1 << 32;
 
 /// One channel to be written.
 pub struct Channel<'a> {
-    name: String,
-    append: Box<AppendBytes<'a>>,
+    pub(super) name: String,
+    fill: Box<Fill<'a>>,
 }
 
-type AppendBytes<'a> = dyn Fn(Range<usize>, &mut Vec<u8>) + Sync + 'a;
+/// Stores the values from some pixel on.
+type Fill<'a> = dyn Fn(usize, &mut [[u8; 4]]) + Sync + 'a;
 
 impl<'a> Channel<'a> {
     /// A channel such as `albedo.R`, whose value is asked for by pixel index, top row first.
     pub fn new(name: impl Into<String>, value: impl Fn(usize) -> f32 + Sync + 'a) -> Self {
-        let append = move |pixels: Range<usize>, bytes: &mut Vec<u8>| {
-            bytes.extend(pixels.flat_map(|pixel| value(pixel).to_ne_bytes()));
+        let fill = move |first: usize, row: &mut [[u8; 4]]| {
+            row.iter_mut().zip(first..).for_each(|(bytes, pixel)| *bytes = value(pixel).to_ne_bytes());
         };
-        Self { name: name.into(), append: Box::new(append) }
+        Self { name: name.into(), fill: Box::new(fill) }
+    }
+}
+
+/// Some rows, as the file holds them.
+pub(super) struct Rows(Vec<Vec<u8>>);
+
+impl Rows {
+    pub fn new(mut channels: Vec<&Channel>, pixels: Range<usize>, width: usize) -> Self {
+        channels.sort_by_key(|channel| &channel.name);
+        let row = |first: usize| {
+            let mut values = vec![[0; 4]; width * channels.len()];
+            channels.iter().zip(values.chunks_mut(width)).for_each(|(channel, row)| (channel.fill)(first, row));
+            values.into_flattened()
+        };
+        Self(pixels.step_by(width).map(row).collect())
     }
 }
 
@@ -65,12 +82,18 @@ pub fn write_exr(
     size: [u32; 2],
     crop: Option<Crop>,
     source: &Source,
-    mut channels: Vec<&Channel>,
+    channels: Vec<&Channel>,
 ) -> Result<()> {
-    channels.sort_by(|a, b| a.name.cmp(&b.name));
+    let header = header(size, crop, source, &channels)?;
+    write_bands(path, header, |pixels| (Rows::new(channels.clone(), pixels, size[0] as usize), ()), drop)
+}
+
+pub(super) fn header(size: [u32; 2], crop: Option<Crop>, source: &Source, channels: &[&Channel]) -> Result<Header> {
+    let mut names: Vec<_> = channels.iter().map(|channel| &channel.name).collect();
+    names.sort();
     let text = |text: &str| Text::from_slice_unchecked(text.as_bytes());
     let pair = |[x, y]: [u32; 2]| (x as usize, y as usize);
-    let descriptions = channels.iter().map(|channel| ChannelDescription::named(text(&channel.name), SampleType::F32));
+    let descriptions = names.into_iter().map(|name| ChannelDescription::named(text(name), SampleType::F32));
     let mut header = Header::new(text(""), pair(size), descriptions.collect()).with_encoding(
         Compression::Uncompressed,
         BlockDescription::ScanLines,
@@ -85,14 +108,35 @@ pub fn write_exr(
     header.shared_attributes.other.insert(text(VERSION_ATTRIBUTE), AttributeValue::I32(FORMAT_VERSION));
     let source = AttributeValue::Text(text(&serde_json::to_string(source)?));
     header.own_attributes.other.insert(text(SOURCE_ATTRIBUTE), source);
+    Ok(header)
+}
 
-    let width = size[0] as usize;
+/// Writes the rows that `band` makes, on all threads, of each band's pixels. What else it makes goes to `keep`, in order.
+pub(super) fn write_bands<T: Send>(
+    path: &Path,
+    header: Header,
+    band: impl Fn(Range<usize>) -> (Rows, T) + Sync,
+    mut keep: impl FnMut(T) + Send,
+) -> Result<()> {
+    let bands = super::bands::split([header.layer_size.0 as u32, header.layer_size.1 as u32]);
     write_with(path, |file| {
         Ok(exr::block::write(file, [header].into_iter().collect(), true, |meta, writer| {
-            for (row, index) in meta.enumerate_ordered_header_block_indices() {
-                let mut data = Vec::with_capacity(4 * width * channels.len());
-                channels.iter().for_each(|channel| (channel.append)(row * width..(row + 1) * width, &mut data));
-                writer.write_chunk(row, UncompressedBlock { index, data }.compress_to_chunk(&meta.headers)?)?;
+            let blocks: Vec<_> = meta.enumerate_ordered_header_block_indices().collect();
+            let mut blocks = blocks.into_iter();
+            let mut store = |(Rows(rows), rest): (Rows, T)| {
+                keep(rest);
+                rows.into_iter().zip(&mut blocks).try_for_each(|(data, (row, index))| {
+                    writer.write_chunk(row, UncompressedBlock { index, data }.compress_to_chunk(&meta.headers)?)
+                })
+            };
+            // One group of bands is stored while the next is made.
+            let mut made = Vec::new();
+            for group in bands.chunks(4 * rayon::current_num_threads().min(8)).chain([&[][..]]) {
+                let (stored, next) = rayon::join(
+                    || made.into_iter().try_for_each(&mut store),
+                    || group.par_iter().cloned().map(&band).collect(),
+                );
+                made = stored.map(|()| next)?;
             }
             Ok(())
         })?)

@@ -6,7 +6,9 @@ use anyhow::{Error, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Crop, Extras, Style, Summary, aov, write_render_with};
+use super::bands::{Bands, Census};
+use super::render::write_developed;
+use super::{Crop, Extras, Style, Summary, aov};
 use crate::aov::Aov;
 use crate::film::Film;
 use crate::job::{Part, Recipe, Target};
@@ -46,8 +48,10 @@ impl Record {
 
     /// Develops the film, and writes the image, the maps and the summary.
     pub fn write_outputs(&self, folder: &Path, film: &Film, aovs: &[Aov], style: &Style) -> Result<Summary> {
-        let layers = film.develop(self.recipe.strategy().map_err(Error::msg)?.has_independent_samples());
-        let mut summary = self.summary.clone().measured(film, &layers, self.seconds);
+        let is_independent = self.recipe.strategy().map_err(Error::msg)?.has_independent_samples();
+        let bands = Bands::new([film.window.width, film.window.height], film.developer(is_independent));
+        let mut summary = self.summary.clone();
+        summary.note_bias(film.bias);
         let details = [
             ("finished", json!(self.is_finished)),
             ("target", json!(self.target)),
@@ -58,7 +62,7 @@ impl Record {
         ];
         summary.details.extend(details.map(|(key, value)| (key.to_owned(), value)));
         let crop = self.recipe.crop.map(|crop| Crop { corner: [crop.x, crop.y], frame: self.recipe.size });
-        write_render_with(folder, &layers, &summary, style, &Extras { channels: aov::channels(aovs), crop })?;
-        Ok(summary)
+        let complete = |summary: Summary, census: &Census| summary.measured(film, census, self.seconds);
+        write_developed(folder, bands, summary, style, &Extras { channels: aov::channels(aovs), crop }, complete)
     }
 }

@@ -4,6 +4,10 @@ use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize, Serializer};
 
+use super::Owner;
+
+pub(super) const SUMMARY_FILE: &str = "summary.json";
+
 /// A render's `summary.json`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
@@ -28,13 +32,17 @@ pub struct Summary {
 impl Summary {
     /// Reads the summary in a render's folder.
     pub fn read(folder: &Path) -> Result<Self> {
-        read_summary(folder)
+        read_json(&Owner::Render.summary_in(folder))
+    }
+
+    /// Whether so many pixels have too few hits or a heavy tail that `rel_mse` is probably too low.
+    pub fn is_lower_bound(&self) -> bool {
+        self.details.get("rel_mse_is_lower_bound").is_some_and(|is| *is == true)
     }
 }
 
-pub(super) fn read_summary<T: DeserializeOwned>(folder: &Path) -> Result<T> {
-    let path = folder.join("summary.json");
-    let read = || anyhow::Ok(serde_json::from_str(&encoding_rs::UTF_8.decode(&std::fs::read(&path)?).0)?);
+pub(super) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let read = || anyhow::Ok(serde_json::from_str(&encoding_rs::UTF_8.decode(&std::fs::read(path)?).0)?);
     read().with_context(|| format!("cannot read {} as the summary of a render", path.display()))
 }
 

@@ -7,7 +7,7 @@ use tempfile::tempdir;
 use super::{mistrace, read_json, stderr};
 
 /// Saves a render times `gain` as another renderer would, as `NAME.pfm` and `NAME.hdr`.
-fn export(render: &Path, gain: f32, name: &Path) {
+pub fn export(render: &Path, gain: f32, name: &Path) {
     let layers = read_render(render).unwrap();
     let values: Vec<f32> = layers.pixels.iter().flat_map(|pixel| (gain * pixel.color).to_array()).collect();
     let mut pfm = format!("PF\n{} {}\n-1\n", layers.width, layers.height).into_bytes();
@@ -42,13 +42,8 @@ fn the_exit_status_is_the_verdict() {
 
     run("render cornell-box --size 8x8 --spp 1 -o small").success();
     fs::write(home.path().join("cut.exr"), &fs::read(home.path().join("a/render.exr")).unwrap()[..5000]).unwrap();
-    let troubles = [
-        ("small", "48x48 and 8x8"),
-        ("none.exr", "none.exr"),
-        ("cut.exr", "cut.exr"),
-        ("b/image.png", "linear"),
-        ("b -o b", "holds a render"),
-    ];
+    let troubles =
+        [("small", "48x48 and 8x8"), ("none.exr", "none.exr"), ("cut.exr", "cut.exr"), ("b/image.png", "linear")];
     for (other, hint) in troubles {
         assert!(stderr(&run(&format!("diff a {other}")).code(2)).contains(hint), "{other}");
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use mistrace::lesson::COURSE;
 use serde_json::Value;
 
-use super::{mistrace, stderr};
+use super::{mistrace, stderr, stdout};
 
 fn lesson(arguments: &[&str]) -> assert_cmd::assert::Assert {
     mistrace(Path::new("."), "lesson", arguments)
@@ -13,7 +13,7 @@ fn lesson(arguments: &[&str]) -> assert_cmd::assert::Assert {
 
 #[test]
 fn the_list_starts_each_line_with_a_name() {
-    let listing = String::from_utf8(lesson(&[]).success().get_output().stdout.clone()).unwrap();
+    let listing = stdout(&lesson(&[]).success());
     let names: Vec<_> = listing.lines().filter_map(|line| line.split(' ').next()).collect();
     assert_eq!(names, COURSE.each_ref().map(|lesson| lesson.name));
 }

@@ -1,6 +1,6 @@
 use std::fs;
 
-use super::{mistrace, read_json, stderr};
+use super::{mistrace, read_json, stderr, stdout};
 
 const CAUSES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/causes.toml");
 
@@ -8,7 +8,7 @@ const CAUSES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/causes.tom
 fn the_noisiest_pixel_is_a_caustic_and_every_file_is_written() {
     let folder = tempfile::tempdir().unwrap();
     let run = mistrace(folder.path(), "probe --size 24x24 --spp 100000 --exceeds 1000", &[CAUSES]).success();
-    assert!(stderr(&run).contains("reaches “bulb” by way of “ball”"), "{}", stderr(&run));
+    assert!(stdout(&run).contains("reaches “bulb” by way of “ball”"), "{}", stdout(&run));
     let output = folder.path().join("renders/causes/probe");
     for file in ["sheet.png", "report.html", "histogram.csv", "running-mean.csv", "exceedance.csv", "paths.csv"] {
         assert!(fs::metadata(output.join(file)).unwrap().len() > 100, "{file}");
@@ -25,7 +25,7 @@ fn the_noisiest_pixel_is_a_caustic_and_every_file_is_written() {
 fn a_black_pixel_and_a_single_sample_are_no_trouble() {
     let folder = tempfile::tempdir().unwrap();
     let run = mistrace(folder.path(), "probe --pixel 0,0 --spp 1 --time 1ms --exceeds 0 --strategy auto", &[CAUSES]);
-    assert!(stderr(&run.success()).contains("exactly black"));
+    assert!(stdout(&run.success()).contains("exactly black"));
 }
 
 #[test]

@@ -1,8 +1,8 @@
 """Measures long renders, and fails where a figure is out of bounds.
 
-Usage: python3 -u tests/external/long_renders.py BINARY [error|kills|shards|time|large|million ...]
+Usage: python3 -u tests/external/long_renders.py BINARY [error|kills|shards|time|large|saving|million ...]
 
-`time` and `large` need an idle machine. All six take about ten minutes on two cores.
+`time`, `large` and `saving` need an idle machine. All take about five minutes on two cores.
 """
 
 import json
@@ -68,7 +68,7 @@ def error() -> bool:
 
 
 def kills() -> bool:
-    line, chance, killed, renders = "render cornell-box --size 40x40 --spp 500", random.Random(0), 0, 0
+    line, chance, killed, renders = "render cornell-box --size 24x24 --spp 500", random.Random(0), 0, 0
     seconds, _ = run(line)
     whole = Path("out/render.exr").read_bytes()
     while killed < 50:
@@ -90,7 +90,7 @@ def shards() -> bool:
     """Variances are taken between seeds, so they need no reference."""
     holds = True
     for strategy, spp, counts, seeds in [("power", 256, [4], 12), ("auto", 1024, [4, 16, 256], 6)]:
-        line, results = f"render cornell-box --size 40x40 --strategy {strategy} --spp {spp}", {}
+        line, results = f"render cornell-box --size 32x32 --strategy {strategy} --spp {spp}", {}
         for count in [1, *counts]:
             renders = []
             for seed in range(seeds if count < 256 else 2):
@@ -136,6 +136,21 @@ def large() -> bool:
     return megabytes < 2000 and status == 130 and delay < 2
 
 
+def saving() -> bool:
+    """A save lasts from the appearance of its first temporary file until the last has been renamed."""
+    holds = True
+    for size in ["256x256", "1280x720"]:
+        process, polls, busy = start(f"render cornell-box --size {size} --time 45s -o saving-{size}"), 0, 0
+        ending = time.perf_counter() + 43
+        while time.perf_counter() < ending:
+            time.sleep(0.002)
+            polls += 1
+            busy += any(Path(f"saving-{size}").glob(".mistrace-*"))
+        holds &= process.wait() == 0 and busy < 0.02 * polls
+        print(f"{size}: saves on the way took {100 * busy / polls:.2f}% of the time")
+    return holds
+
+
 def million() -> bool:
     line = "render cornell-box --size 32x32 --crop 15,24,2x2 --strategy"
     _, few = run(f"{line} power --spp 10000")
@@ -148,7 +163,8 @@ def million() -> bool:
     return bool(z < 4 and many < few + 5)
 
 
-MEASUREMENTS = {"error": error, "kills": kills, "shards": shards, "time": on_time, "large": large, "million": million}
+MEASUREMENTS = {"error": error, "kills": kills, "shards": shards, "time": on_time, "large": large}
+MEASUREMENTS |= {"saving": saving, "million": million}
 
 with tempfile.TemporaryDirectory() as temporary:
     os.chdir(temporary)

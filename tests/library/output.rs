@@ -51,6 +51,18 @@ fn a_render_reads_back_as_it_was_written() {
 }
 
 #[test]
+fn a_render_of_many_bands_keeps_every_row_in_its_place() {
+    let (folder, layers) = (tempfile::tempdir().unwrap(), layers(5000, 100));
+    let extras = Extras { channels: vec![Channel::new("index", |at| at as f32)], crop: None };
+    let style = Style { exposure: -12.0, ..Style::default() };
+    output::write_render_with(folder.path(), &layers, &Summary::default(), &style, &extras).unwrap();
+    let file = ExrFile::read(&folder.path().join("render.exr")).unwrap();
+    assert!(file.layers().unwrap() == layers);
+    assert!(file.channel("index").unwrap().iter().enumerate().all(|(at, &index)| index == at as f32));
+    assert!(*png(&folder.path().join("image.png")) == *maps::picture(&layers, &style).pixels.as_flattened());
+}
+
+#[test]
 fn any_shape_of_image_gives_a_sheet_of_slide_size() {
     for (width, height) in [(1, 1), (64, 64), (5000, 1), (2, 900)] {
         let folder = tempfile::tempdir().unwrap();
@@ -64,7 +76,8 @@ fn any_shape_of_image_gives_a_sheet_of_slide_size() {
 fn unknown_variance_is_never_drawn_as_zero() {
     let pixels = [Status::Trustworthy, Status::TooFewSamples, Status::Exact];
     let pixels = pixels.map(|status| PixelStats { status, samples: 16, ..PixelStats::default() }).to_vec();
-    let panel = maps::variance_panels(&[&Layers { width: 3, height: 1, pixels }], &Style::default()).remove(0);
+    let map = maps::variance_map(&Layers { width: 3, height: 1, pixels }, &Style::default());
+    let panel = maps::MapSet::variance(vec![map], &Style::default()).panels().remove(0);
     let [zero, unknown, exact] = panel.picture.pixels[..] else { panic!() };
     assert_eq!([unknown, exact], [Color::GREY.rgb, Color::BLACK.rgb]);
     assert!(zero != unknown && zero != exact);

@@ -15,10 +15,13 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 pub use saved::Saved;
+pub(super) use saved::work_in;
 
+use super::bands::Bands;
+use super::bias::removed_map;
 use super::draw::{Figure, Font, Panel};
 use super::maps::{self, MapSet};
-use super::render::{write_numbers, write_pictures};
+use super::render::{write_channels, write_pictures};
 use super::{EssKind, Style, Summary, Table, VarianceKind, write_json};
 use crate::compare::{Basis, Comparison, Lattice, consensus};
 use crate::film::Layers;
@@ -27,6 +30,9 @@ use scores::Score;
 
 /// The maps that explain a comparison have at most this many pixels.
 const OVERVIEW_PIXELS: usize = 420_000;
+
+/// The names of the error curves' files.
+const PLOTS: [&str; 2] = ["error-samples", "error-time"];
 
 /// The user's choices for the figure.
 #[derive(Clone, Debug, Default)]
@@ -77,10 +83,10 @@ pub fn write_comparison(
     comparison.contenders.par_iter().zip(origins).zip(&folders).try_for_each(|((contender, origin), name)| {
         let (summary, extras) = saved::stored_with(contender, &origin.summary);
         if origin.folder.is_some() {
-            Ok(())
-        } else {
-            write_numbers(&folder.join(name), &contender.layers, &summary, &extras)
+            return Ok(());
         }
+        write_channels(&folder.join(name), &Bands::of(&contender.layers), &summary, &extras, |_| (), drop)?;
+        write_json(&folder.join(name).join("summary.json"), &summary)
     })?;
     if let Some(theory) = &comparison.theory {
         saved::write_theory(&folder.join(saved::THEORY_FILE), theory)?;
@@ -114,6 +120,8 @@ impl<'a> Report<'a> {
         let renders: Vec<&Layers> = comparison.contenders.iter().map(|contender| &contender.layers).collect();
         let lattice = Lattice::within(comparison.size(), OVERVIEW_PIXELS);
         let consensus = consensus(&comparison.contenders, Lattice { stride: 1, ..lattice });
+        let samples = renders.par_iter().flat_map_iter(|layers| &layers.pixels).map(|pixel| pixel.samples);
+        let most_samples = samples.max().unwrap_or(1);
         let mut warnings = Vec::new();
         for (origin, contender) in origins.iter().zip(&comparison.contenders) {
             for warning in &origin.summary.warnings {
@@ -132,11 +140,19 @@ impl<'a> Report<'a> {
             scores: comparison
                 .contenders
                 .par_iter()
-                .map(|contender| Score::of(contender, comparison, &consensus))
+                .zip(origins)
+                .map(|(contender, origin)| Score::of(contender, &origin.summary, comparison, &consensus))
                 .collect(),
             images: renders.iter().map(|layers| Panel::new("Image", maps::picture(layers, &style))).collect(),
-            variance: maps::variance_maps(&renders, &style),
-            ess: maps::ess_maps(&renders, &style),
+            variance: MapSet::variance(
+                renders.iter().map(|layers| maps::variance_map(layers, &style)).collect(),
+                &style,
+            ),
+            ess: MapSet::ess(
+                renders.iter().map(|layers| maps::ess_map(layers, &style)).collect(),
+                most_samples,
+                &style,
+            ),
             overview: renders.par_iter().map(|layers| lattice.layers(layers)).collect(),
             lattice,
             warnings,
@@ -157,13 +173,8 @@ impl<'a> Report<'a> {
         sheet.shrunk(1024).drawing(&self.font).save(&folder.join("sheet.svg"))?;
         self.folders.par_iter().enumerate().try_for_each(|(index, name)| {
             let (folder, panels) = (folder.join(name), [&self.images[index], &variance[index], &ess[index]]);
-            write_pictures(
-                &folder,
-                panels,
-                &self.comparison.contenders[index].layers,
-                &origins[index].summary,
-                &self.font,
-            )?;
+            let (layers, summary) = (&self.comparison.contenders[index].layers, &origins[index].summary);
+            write_pictures(&folder, panels, summary.bias().map(|_| removed_map(layers)), summary, &self.font)?;
             let inset_file = |number: usize| folder.join(format!("inset-{number}.png"));
             let _ = (insets.len() + 1..).try_for_each(|stale| fs::remove_file(inset_file(stale)));
             insets.iter().zip(1..).try_for_each(|(&inset, number)| {

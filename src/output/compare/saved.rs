@@ -8,9 +8,11 @@ use glam::vec3;
 use rayon::prelude::*;
 use serde::Deserialize;
 
-use super::Origin;
+use super::{Origin, why};
 use crate::compare::{Basis, Bound, Comparison, Contender, Lattice, Prediction, Techniques, Theory};
-use crate::output::{Channel, ExrFile, Extras, Source, Summary, write_exr};
+use crate::output::owner::SHARED_FILES;
+use crate::output::summary::{SUMMARY_FILE, read_json};
+use crate::output::{Channel, ExrFile, Extras, Folder, Owner, Source, Summary, write_exr};
 
 pub(super) const THEORY_FILE: &str = "theory.exr";
 /// The entry of a render's summary that holds its error as it went on.
@@ -37,6 +39,7 @@ struct Entry {
     name: String,
     label: String,
     folder: PathBuf,
+    seconds: f64,
 }
 
 #[derive(Deserialize)]
@@ -50,7 +53,10 @@ impl Saved {
     pub fn read(folders: &[PathBuf]) -> Result<Self> {
         let (mut entries, mut indices) = (Vec::new(), Vec::new());
         for folder in folders {
-            match read_index(folder)? {
+            // A folder may hold both. Alone it is no use as a render; among others, the later of the two is meant.
+            let summary =
+                if folders.len() == 1 { Owner::Compare.summary_in(folder) } else { folder.join(SUMMARY_FILE) };
+            match read_index(&summary)? {
                 Some(index) => {
                     entries.extend(index.strategies.iter().map(|entry| {
                         (folder.join(&entry.folder), Some([&entry.name, &entry.label].map(String::clone)))
@@ -92,7 +98,7 @@ impl Saved {
 
     /// Whether a folder holds a comparison and not a single render.
     pub fn is_comparison(folder: &Path) -> bool {
-        matches!(read_index(folder), Ok(Some(_)))
+        matches!(read_index(&Owner::Compare.summary_in(folder)), Ok(Some(_)))
     }
 }
 
@@ -102,10 +108,24 @@ impl Origin {
     }
 }
 
-fn read_index(folder: &Path) -> Result<Option<Index>> {
-    let summary: serde_json::Value = crate::output::summary::read_summary(folder)?;
+fn read_index(path: &Path) -> Result<Option<Index>> {
+    let summary: serde_json::Value = read_json(path)?;
     let index = summary.get("strategies").map(|_| Index::deserialize(&summary)).transpose();
-    index.with_context(|| format!("cannot read the comparison in {}", folder.display()))
+    index.with_context(|| format!("cannot read the comparison in {}", path.display()))
+}
+
+/// The time that the comparison in a folder spent on renders that lie within it, and the names of all that it wrote.
+pub fn work_in(folder: &Path) -> (f64, Vec<String>) {
+    let entries = read_index(&folder.join(SUMMARY_FILE)).ok().flatten().map_or_else(Vec::new, |index| index.strategies);
+    let own = |entry: Entry| {
+        let path = folder.join(entry.folder);
+        Some((entry.seconds, name_within(folder, &path).filter(|_| !Folder::was_claimed(&path))?))
+    };
+    let (seconds, mut names): (Vec<f64>, Vec<String>) = entries.into_iter().filter_map(own).unzip();
+    let others = [THEORY_FILE, "sheet.svg", "results.csv"];
+    names.extend(SHARED_FILES.into_iter().chain(why::FILES).chain(others).map(String::from));
+    names.extend(super::PLOTS.iter().flat_map(|name| [format!("{name}.svg"), format!("{name}.csv")]));
+    (seconds.iter().sum(), names)
 }
 
 fn read_contender(folder: PathBuf, names: Option<[String; 2]>) -> Result<(Contender, Origin)> {
@@ -118,6 +138,7 @@ fn read_contender(folder: PathBuf, names: Option<[String; 2]>) -> Result<(Conten
     let [name, label] = names.unwrap_or_else(|| [with_settings; 2].map(str::to_owned));
     let contender = Contender {
         name,
+        spp: summary.spp,
         label,
         layers: file.layers().with_context(|| format!("{} holds no render by mistrace", folder.display()))?,
         seconds: summary.seconds,
@@ -155,9 +176,10 @@ pub(super) fn folder_names(parent: &Path, comparison: &Comparison, origins: &[Or
         let plain =
             |character: char| if character.is_ascii_alphanumeric() { character.to_ascii_lowercase() } else { '-' };
         let stem: String = contender.name.chars().map(plain).take(80).collect();
-        // A redrawn render's pictures must not replace those beside some other render.
+        // Another command's output stays, and a redrawn render's pictures do not go beside some other render.
         let taken = |name: &String| {
             names.contains(&Some(name.clone()))
+                || Folder::was_claimed(&parent.join(name))
                 || origin.folder.is_some() && parent.join(name).join("render.exr").exists()
         };
         let numbered = (2..).map(|number| format!("{stem}_{number}"));

@@ -4,12 +4,12 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Origin, Report, saved};
+use super::{Origin, PLOTS, Report, saved};
 use crate::compare::{Basis, Checkpoint, Comparison, Contender, rel_mse, true_rel_mse};
 use crate::film::Layers;
 use crate::math::luminance;
 use crate::output::draw::{Axis, Color, Plot, number, percent};
-use crate::output::{Table, error_is_lower_bound};
+use crate::output::{Summary, Table};
 use crate::stats::Estimate;
 
 pub(super) struct Score {
@@ -21,12 +21,12 @@ pub(super) struct Score {
 }
 
 impl Score {
-    pub fn of(contender: &Contender, comparison: &Comparison, consensus: &[glam::Vec3]) -> Self {
+    pub fn of(contender: &Contender, summary: &Summary, comparison: &Comparison, consensus: &[glam::Vec3]) -> Self {
         Self {
-            spp: contender.layers.spp(),
+            spp: contender.spp,
             seconds: contender.time(),
             rel_mse: rel_mse(contender.layers.pixels.iter().map(|pixel| pixel.color_variance), consensus),
-            lower_bound: error_is_lower_bound(&contender.layers) || misses_light(&contender.layers, consensus),
+            lower_bound: summary.is_lower_bound() || misses_light(&contender.layers, consensus),
             true_rel_mse: comparison.reference.as_ref().map(|truth| true_rel_mse(&contender.layers, truth)),
         }
     }
@@ -205,8 +205,8 @@ impl Report<'_> {
             plot.dashed(guide, ends.map(|end| (end, 0.5 * last.rel_mse * x(last) / end))).color(Color::INK).thin()
         };
         [
-            ("error-samples", plot("Error against samples", "samples per pixel", "slope of 1/N", |point| point.spp)),
-            ("error-time", plot("Error against time", "seconds", "slope of 1/t", |point| point.seconds)),
+            (PLOTS[0], plot("Error against samples", "samples per pixel", "slope of 1/N", |point| point.spp)),
+            (PLOTS[1], plot("Error against time", "seconds", "slope of 1/t", |point| point.seconds)),
         ]
     }
 }

@@ -272,7 +272,7 @@ impl Report<'_> {
             Map::from_fn(width, height, |at| luminance((layers.pixels[at].color - truth[at]).into()).powi(2))
         };
         let predicted: Vec<Map> =
-            self.overview.iter().map(|layers| maps::variance_map(layers, Default::default())).collect();
+            self.overview.iter().map(|layers| maps::variance_map(layers, &Default::default())).collect();
         let colors = ColorScale::new("squared error of luminance", Map::log_scale(&predicted), Palette::Magma);
         let column = |(index, label): (usize, String)| {
             let (score, layers) = (&self.scores[index], &self.overview[index]);
