@@ -15,6 +15,10 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! Most programs need five modules: [`import`] or [`description`] for a scene, [`render`] to sample it, [`film`] for
+//! each pixel's statistics, and [`output`] for the files. `examples/maps.rs` builds a scene in code. [`stats`] holds the
+//! estimators, and needs no scene.
+//!
 //! # Conventions
 //!
 //! - Space is right-handed. Colours are linear Rec. 709, and `Y` is their luminance.
@@ -49,3 +53,6 @@ pub mod shape;
 pub mod sky;
 pub mod stats;
 pub mod texture;
+
+/// The vectors and transforms that scenes are described with.
+pub use glam;

@@ -4,10 +4,13 @@ mod bad_input;
 mod bias;
 mod compare;
 mod diff;
+mod folders;
 mod lesson;
+mod manual;
 mod merge;
 mod probe;
 mod resume;
+mod terminal;
 
 use std::path::Path;
 
@@ -19,6 +22,10 @@ fn mistrace(folder: &Path, line: &str, more: &[&str]) -> assert_cmd::assert::Ass
 
 fn read_json(path: &Path) -> serde_json::Value {
     serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
+}
+
+fn stdout(run: &assert_cmd::assert::Assert) -> String {
+    String::from_utf8_lossy(&run.get_output().stdout).into_owned()
 }
 
 fn stderr(run: &assert_cmd::assert::Assert) -> String {
