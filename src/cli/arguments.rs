@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use glam::Vec3;
 
@@ -126,6 +126,20 @@ impl SamplingArguments {
     pub fn settings(&self, scene: &Scene, strategy: Strategy) -> Settings {
         Settings { strategy: self.strategy(strategy), seed: self.seed, ..Settings::of(scene) }
     }
+}
+
+/// Refuses a picture whose sums, with `more` bytes a pixel, cannot be had. Finding that out later would abort.
+pub fn check_memory([width, height]: [u32; 2], more: usize) -> Result<()> {
+    let bytes = (width as usize * height as usize).saturating_mul(size_of::<crate::film::Pixel>() + more);
+    let mut trial = Vec::<u8>::new();
+    let fits = trial.try_reserve_exact(bytes).is_ok();
+    std::hint::black_box(trial);
+    ensure!(
+        fits,
+        "{width}x{height} pixels need {} MiB, which is more memory than there is; choose a smaller --size",
+        bytes >> 20
+    );
+    Ok(())
 }
 
 /// Exactly `N` numbers between separators.

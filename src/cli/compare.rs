@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use glam::Vec3;
 
-use super::arguments::{SamplingArguments, SceneArguments, parse_list};
+use super::arguments::{SamplingArguments, SceneArguments, check_memory, parse_list};
 use super::console::Console;
 use super::folder::{make_way, output_folder};
 use crate::compare::{Basis, Comparison, Race, affordable_samples, spend, study};
@@ -151,6 +151,7 @@ impl Arguments {
             settings.iter_mut().for_each(|settings| settings.film = Film { width, height, ..settings.film });
             (size, samples) = (chosen, Some(spp));
         }
+        check_memory(size, 72 + 100 * settings.len())?;
 
         let budget = Budget { samples, stop: Some(console.catch_interrupts()), ..Budget::default() };
         let (mut race, mut origins) = (Race::new(size, time, reference.as_deref()), Vec::new());

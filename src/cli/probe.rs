@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::arguments::{SceneArguments, parse_duration, parse_list, parse_sampler};
+use super::arguments::{SceneArguments, check_memory, parse_duration, parse_list, parse_sampler};
 use super::console::Console;
 use super::folder::{make_way, output_folder};
 use crate::output::{Folder, Owner, Style, probe as report};
@@ -65,6 +65,7 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<ExitCode> {
     let Arguments { pixel, exceeds, mut strategy, spp, time, sampler, seed, ref style, .. } = arguments;
     style.load_font()?;
     let (description, scene) = arguments.scene.load(console)?;
+    check_memory([scene.film.width, scene.film.height], 80)?;
     let folder = arguments.output.unwrap_or_else(|| output_folder(None, &description.name).join("probe"));
     let folder = Folder::claim(&folder)?;
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
 
-use super::arguments::{SamplingArguments, SceneArguments, parse_duration, parse_list};
+use super::arguments::{SamplingArguments, SceneArguments, check_memory, parse_duration, parse_list};
 use super::console::Console;
 use super::folder::output_folder;
 use super::session::{Saving, Session};
@@ -149,6 +149,7 @@ impl<'a> Request<'a> {
             _ => self.target_of(shard)?,
         };
         let scene = Scene::new(&self.description)?;
+        check_memory([self.recipe.window().width, self.recipe.window().height], 56)?;
         let settings = stored::settings(&scene, &self.recipe, part)?;
         let mut record = Record {
             parts: vec![part],

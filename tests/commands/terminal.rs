@@ -56,3 +56,15 @@ fn completions_and_man_pages_know_the_flags() {
     let page = |name: &str| std::fs::read_to_string(home.path().join("pages").join(name)).unwrap().replace('\\', "");
     assert!(page("mistrace.1").contains("mistrace-probe(1)") && page("mistrace-probe.1").contains("--exceeds"));
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_picture_that_does_not_fit_in_memory_gets_a_message() {
+    let home = tempdir().unwrap();
+    for command in ["render", "compare", "probe"] {
+        let script = format!("ulimit -v 2000000; exec \"$0\" {command} furnace --size 8000x8000 --spp 1 --threads 1");
+        let mut shell = assert_cmd::Command::new("sh");
+        let run = shell.current_dir(home.path()).args(["-c", &script, env!("CARGO_BIN_EXE_mistrace")]).assert();
+        assert!(stderr(&run.code(1)).contains("smaller --size"), "{command}");
+    }
+}

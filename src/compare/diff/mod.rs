@@ -96,7 +96,8 @@ fn area(region: Window) -> f64 {
 
 /// Each pixel's difference in luminance, B − A, over its standard error; NaN where the variance is unknown.
 ///
-/// Without variance layers the error is the spread of the differences in the 5×5 pixels around.
+/// Without variance layers the error is the spread of the differences in the 5×5 pixels around. Where
+/// there is nothing but rounding, the score is 0.
 pub fn z_scores(a: &Measurement, b: &Measurement) -> Vec<f32> {
     let change = |at: usize| b.value(0, at) - a.value(0, at);
     let z = |at: usize| {
@@ -110,7 +111,9 @@ pub fn z_scores(a: &Measurement, b: &Measurement) -> Vec<f32> {
                 around().map(|change| (change - mean).powi(2)).sum::<f32>() / (count - 1.0)
             }
         };
-        if change(at) == 0.0 && variance == 0.0 { 0.0 } else { change(at) / variance.sqrt() }
+        let rounding = (a.rounding + b.rounding) * a.color[at].abs().max_element();
+        let is_rounded = change(at).abs() <= rounding && variance <= rounding * rounding;
+        if is_rounded { 0.0 } else { change(at) / variance.sqrt() }
     };
     (0..a.color.len()).into_par_iter().map(z).collect()
 }
@@ -120,6 +123,13 @@ mod tests {
     use glam::Vec3;
 
     use super::*;
+
+    #[test]
+    fn rounding_scores_nothing_but_a_real_change_of_an_exact_pixel_does() {
+        let exact = |value: f32| Measurement::of_colors([3, 3], vec![Vec3::splat(value); 9]);
+        assert_eq!(z_scores(&exact(4.575), &exact(4.575005))[4], 0.0);
+        assert!(z_scores(&exact(4.575), &exact(4.6))[4] > 100.0);
+    }
     use crate::film::{Layers, PixelStats, Status};
     use crate::math::{hash, unit_float};
     use crate::stats::Moments;
