@@ -62,11 +62,11 @@ impl ErrorCheck {
     }
 }
 
-/// `V / (mean² + 0.01)`, with the brightest sample left out of the mean. Left in, a firefly would raise the mean as
-/// much as the deviation, and so hide its own error.
+/// `V / (mean² + 0.01)`, with the brightest sample lowered to the second brightest in the mean. Left as it is, a lone
+/// firefly would raise the mean as much as the deviation, and so hide its own error.
 fn squared_error(stats: &PixelStats, pixel: &Pixel) -> f64 {
-    let total = pixel.mean().w * pixel.weight();
-    let rest = if total > 0.0 { (1.0 - pixel.tail()[0] / total).max(0.0) } else { 1.0 };
+    let (total, [brightest, second, ..]) = (pixel.mean().w * pixel.weight(), pixel.tail());
+    let rest = if total > 0.0 { (1.0 - (brightest - second) / total).max(0.0) } else { 1.0 };
     let color = stats.color.as_dvec3() * rest;
     (stats.color_variance.as_dvec3() / (color * color + 0.01)).element_sum() / 3.0
 }
@@ -93,6 +93,13 @@ mod tests {
             assert!((0.97..1.25).contains(&(check.error / error)), "{} {error}", check.error);
             assert!(check.meets(1.3 * error) && !check.meets(0.9 * error));
         }
+    }
+
+    /// As on the rim of a lamp, each pixel has a few equally bright samples.
+    #[test]
+    fn several_bright_samples_are_no_firefly() {
+        let (check, error) = check(0.5, |u| if u < 0.125 { 4.0 } else { 0.0 });
+        assert!((0.97..1.2).contains(&(check.error / error)), "{} {error}", check.error);
     }
 
     #[test]

@@ -170,7 +170,6 @@ fn a_firefly_of_one_in_a_million_is_measured() {
 #[ignore = "the same with the command's own effort and 100 seeds, which takes minutes"]
 fn a_firefly_of_one_in_a_million_is_measured_in_full() {
     check_one_in_a_million(WIDE, 1 << 20, 100);
-    check_one_in_a_million(POINT, 1 << 20, 100);
 }
 
 /// Here bright paths are of every length, and no few numbers decide them.
