@@ -114,10 +114,13 @@ fn open_exr(bytes: &[u8]) -> Decoded<Image> {
 
     let metadata = MetaData::read_from_buffered(bytes, false)?;
     let header = metadata.headers.first().ok_or("it has no layer")?;
-    metadata
-        .headers
-        .iter()
-        .try_for_each(|each| plausible(each.layer_size.0, each.layer_size.1, bytes, DEFLATED).map(drop))?;
+    for layer in &metadata.headers {
+        let (width, height) = plausible(layer.layer_size.0, layer.layer_size.1, bytes, DEFLATED)?;
+        // The decoder trusts a block's stated length up to this, before it has seen the data.
+        if layer.max_block_byte_size() > (1 << 27) + 1000 * bytes.len() {
+            return Err(format!("the file is too short for the blocks of its {width}x{height} pixels").into());
+        }
+    }
     fits_in_memory(16 * header.layer_size.area() as u64)?;
     let names: Vec<_> = header.channels.list.iter().map(|channel| channel.name.to_string()).collect();
     let has = |wanted: &str| names.iter().any(|name| name == wanted);

@@ -141,6 +141,14 @@ fn an_image_that_claims_a_huge_size_is_refused() {
     }
 }
 
+/// Found by fuzzing: 215 bytes took 1.6 GB and three seconds.
+#[test]
+fn an_exr_that_claims_huge_blocks_is_refused() {
+    let bytes = include_bytes!("../../data/wide-blocks.exr");
+    let error = import::read_image(&Folder::new().with("a.exr", bytes).path("a.exr")).unwrap_err();
+    assert!(error.message.contains("too short for the blocks"), "{error}");
+}
+
 /// Damages a file by cutting, copying, overwriting or inserting.
 fn mutate(bytes: &mut Vec<u8>, random: &mut Xoshiro256PlusPlus) {
     const WORDS: [&str; 16] = [
