@@ -1,14 +1,17 @@
 //! Turns a pixel and random numbers into a ray.
 
-use glam::{Affine3A, Mat3A, Vec2};
+use std::f32::consts::TAU;
+
+use glam::{Affine3A, IVec2, Mat3A, Vec2};
 
 use crate::description::{self, Film, Filter, FovAxis, Projection};
-use crate::math::{Ray, Vector, sin_cos_turns};
+use crate::math::{BELOW_ONE, Ray, Vector, sin_cos_turns};
 use crate::sampling::warp;
 
 #[derive(Clone, Debug)]
 pub struct Camera {
     to_world: Affine3A,
+    to_local: Affine3A,
     is_perspective: bool,
     /// The picture's centre, in pixels.
     center: Vec2,
@@ -42,6 +45,7 @@ impl Camera {
         to_world.matrix3.z_axis = z_axis.normalize();
         Self {
             to_world,
+            to_local: to_world.inverse(),
             is_perspective: matches!(camera.projection, Projection::Perspective { .. }),
             center: size / 2.0,
             step: Vec2::new(1.0, -1.0) * extent / pixels,
@@ -57,12 +61,24 @@ impl Camera {
     #[inline]
     pub fn ray(&self, pixel: [u32; 2], on_film: Vec2, on_lens: Vec2) -> Ray {
         let place = Vec2::new(pixel[0] as f32, pixel[1] as f32) + 0.5 - self.center + offset(self.filter, on_film);
-        let place = place * self.step;
-        let (mut start, mut slope) = if self.is_perspective { (Vec2::ZERO, place) } else { (place, Vec2::ZERO) };
-        if self.aperture_radius > 0.0 {
-            let shift = self.aperture_radius * warp::disk(on_lens);
-            (start, slope) = (start + shift, slope - shift / self.focus_distance);
-        }
+        self.ray_through(place * self.step, self.lens_point(on_lens))
+    }
+
+    #[inline]
+    fn lens_point(&self, u: Vec2) -> Vec2 {
+        if self.aperture_radius > 0.0 { self.aperture_radius * warp::disk(u) } else { Vec2::ZERO }
+    }
+
+    /// How much a point of the lens tilts the rays through it.
+    #[inline]
+    fn tilt(&self, on_lens: Vec2) -> Vec2 {
+        if self.aperture_radius > 0.0 { -on_lens / self.focus_distance } else { Vec2::ZERO }
+    }
+
+    #[inline]
+    fn ray_through(&self, place: Vec2, on_lens: Vec2) -> Ray {
+        let (start, slope) = if self.is_perspective { (Vec2::ZERO, place) } else { (place, Vec2::ZERO) };
+        let (start, slope) = (start + on_lens, slope + self.tilt(on_lens));
         let direction = Vector::new(slope.x, slope.y, -1.0);
         let origin = Vector::new(start.x, start.y, 0.0) + self.near_clip * direction;
         Ray {
@@ -71,12 +87,81 @@ impl Camera {
         }
     }
 
+    /// The reverse of [`Self::ray`]: a ray to a point in view, and a pixel that it could belong to. The pixel is drawn
+    /// in proportion to the filter, whose sum over all pixels comes with it.
+    #[inline]
+    pub fn aim_at(&self, point: Vector, in_filter: Vec2, on_lens: Vec2) -> Option<(IVec2, f32, Ray)> {
+        let (local, on_lens) = (self.local(point), self.lens_point(on_lens));
+        let across = local.truncate() - on_lens + local.z * self.tilt(on_lens);
+        let place = if self.is_perspective { across / -local.z } else { across };
+        let in_pixels = place / self.step;
+        if !(-local.z > self.near_clip && (in_pixels.abs() - self.center).max_element() < radius(self.filter)) {
+            return None;
+        }
+        let (pixel, weight) = pixel_near(self.filter, in_pixels + self.center - 0.5, in_filter)?;
+        Some((pixel, weight, self.ray_through(place, on_lens)))
+    }
+
+    /// The area that a pixel covers at a point, across a ray in this direction.
+    #[inline]
+    pub fn footprint(&self, point: Vector, direction: Vector) -> f32 {
+        let (Mat3A { x_axis, y_axis, .. }, depth) = (self.to_world.matrix3, self.local(point).z);
+        (self.step.x * if self.is_perspective { depth } else { 1.0 }).powi(2)
+            * x_axis.cross(y_axis).dot(direction).abs()
+    }
+
+    #[inline]
+    fn local(&self, point: Vector) -> Vector {
+        self.to_local.matrix3 * (point - self.to_world.translation)
+    }
+
     /// Where a point appears, in pixels from the top left corner, and its depth, which is negative behind the camera.
     pub fn project(&self, point: Vector) -> (Vec2, f32) {
-        let local = self.to_world.inverse().transform_point3a(point);
+        let local = self.local(point);
         let place = if self.is_perspective { local.truncate() / -local.z } else { local.truncate() };
         (place / self.step + self.center, -local.z)
     }
+}
+
+/// A Gaussian filter ends at this many deviations, within which lies `1 - exp(-8)` of it.
+const CUTOFF: f32 = 4.0;
+const WITHIN_CUTOFF: f32 = 0.999_664_54;
+
+#[inline]
+fn radius(filter: Filter) -> f32 {
+    match filter {
+        Filter::Box => 0.5,
+        Filter::Tent { radius } => radius,
+        Filter::Gaussian { sigma } => CUTOFF * sigma,
+    }
+}
+
+/// Draws a pixel in proportion to the density of [`offset`] from its centre to `place`, and gives those densities' sum.
+#[inline]
+fn pixel_near(filter: Filter, place: Vec2, u: Vec2) -> Option<(IVec2, f32)> {
+    let radius = radius(filter);
+    let density = |distance: f32| match filter {
+        Filter::Box => 1.0,
+        Filter::Tent { .. } => (1.0 - distance.abs() / radius) / radius,
+        Filter::Gaussian { sigma } => {
+            (-0.5 * (distance / sigma).powi(2)).exp() / (sigma * (TAU * WITHIN_CUTOFF).sqrt())
+        }
+    };
+    // One sweep keeps each pixel with its share of the sum so far, and stretches the number for the next.
+    let draw = |place: f32, mut u: f32| {
+        let (mut kept, mut sum) = (0, 0.0);
+        for pixel in (place - radius).floor() as i32 + 1..=(place + radius).floor() as i32 {
+            let density = density(place - pixel as f32).max(f32::MIN_POSITIVE);
+            sum += density;
+            let chance = density / sum;
+            (kept, u) =
+                if u < chance { (pixel, (u / chance).min(BELOW_ONE)) } else { (kept, (u - chance) / (1.0 - chance)) };
+        }
+        (kept, sum)
+    };
+    let ((x, x_sum), (y, y_sum)) = (draw(place.x, u.x), draw(place.y, u.y));
+    let is_cut_off = matches!(filter, Filter::Gaussian { .. }) && place.distance(IVec2::new(x, y).as_vec2()) > radius;
+    (x_sum * y_sum > 0.0 && !is_cut_off).then_some((IVec2::new(x, y), x_sum * y_sum))
 }
 
 #[inline]
@@ -85,8 +170,7 @@ fn offset(filter: Filter, u: Vec2) -> Vec2 {
         Filter::Box => u - 0.5,
         Filter::Tent { radius } => (2.0 * u - 1.0).map(|v| (radius * (1.0 - (1.0 - v.abs()).sqrt())).copysign(v)),
         Filter::Gaussian { sigma } => {
-            let within_cutoff = 1.0 - (-8.0f32).exp();
-            sigma * (-2.0 * (1.0 - u.x * within_cutoff).ln()).sqrt() * Vec2::from(sin_cos_turns(u.y))
+            sigma * (-2.0 * (1.0 - u.x * WITHIN_CUTOFF).ln()).sqrt() * Vec2::from(sin_cos_turns(u.y))
         }
     }
 }

@@ -35,7 +35,7 @@ impl Bvh {
             }
         };
         let mut items: Vec<Item> = (0..count).into_par_iter().with_min_len(PARALLEL_SIZE).map(item).collect();
-        items.retain(|item| item.id != !0);
+        items.retain(|item| item.id() != !0);
         let others = others.iter().zip(0..).filter(|(bounds, _)| !bounds.is_empty());
         items.extend(others.map(|(&bounds, id)| Item::new(bounds, id | OTHER)));
 
@@ -87,7 +87,7 @@ fn flatten<'a>(children: &[(Bounds, Tree<'a>)], nodes: &mut Vec<Node>, leaves: &
     for (lane, (bounds, tree)) in children.iter().enumerate() {
         nodes[index].children[lane] = match tree {
             Tree::Inner(children) => flatten(children, nodes, leaves),
-            Tree::Leaf([item]) if item.id & OTHER != 0 => item.id,
+            Tree::Leaf([item]) if item.id() & OTHER != 0 => item.id(),
             Tree::Leaf(items) => {
                 leaves.push(items);
                 (leaves.len() - 1) as u32 | PACKET
@@ -106,8 +106,8 @@ fn flatten<'a>(children: &[(Bounds, Tree<'a>)], nodes: &mut Vec<Node>, leaves: &
 fn pack(items: &[Item], triangle: &impl Fn(u32) -> Triangle) -> Packet {
     let mut packet = Packet { corners: [[[f32::NAN; WIDTH]; 3]; 3], triangles: [0; WIDTH] };
     for (lane, item) in items.iter().enumerate() {
-        let Triangle { corners, masked } = triangle(item.id);
-        packet.triangles[lane] = if masked { item.id | MASKED } else { item.id };
+        let Triangle { corners, masked } = triangle(item.id());
+        packet.triangles[lane] = if masked { item.id() | MASKED } else { item.id() };
         for (axis, rows) in packet.corners.iter_mut().enumerate() {
             for (row, corner) in rows.iter_mut().zip(corners) {
                 row[lane] = corner[axis];

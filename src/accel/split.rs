@@ -1,6 +1,6 @@
 //! Divides a set of primitives in two by the binned surface area heuristic (Wald 2007).
 
-use glam::Vec3;
+use glam::{Vec4, Vec4Swizzles};
 
 use super::{OTHER, WIDTH};
 use crate::math::{Bounds, Vector};
@@ -8,19 +8,24 @@ use crate::math::{Bounds, Vector};
 /// A primitive's box and its index, tagged unless it is a triangle.
 #[derive(Clone, Copy)]
 pub struct Item {
-    min: Vec3,
-    pub id: u32,
-    max: Vec3,
+    min: Vector,
+    /// The index is the last lane, so that an item moves as two vectors.
+    max: Vec4,
 }
 
 impl Item {
     pub fn new(bounds: Bounds, id: u32) -> Self {
-        Self { min: bounds.min.into(), id, max: bounds.max.into() }
+        Self { min: bounds.min, max: bounds.max.extend(f32::from_bits(id)) }
+    }
+
+    #[inline]
+    pub fn id(&self) -> u32 {
+        self.max.w.to_bits()
     }
 
     #[inline]
     fn bounds(&self) -> Bounds {
-        Bounds { min: self.min.into(), max: self.max.into() }
+        Bounds { min: self.min, max: Vector::from_vec4(self.max.xyzz()) }
     }
 }
 
@@ -33,7 +38,7 @@ pub struct Set<'a> {
 }
 
 /// Larger sets are binned from an evenly spaced sample of about this size.
-const SAMPLE_SIZE: usize = 1 << 14;
+const SAMPLE_SIZE: usize = 1 << 10;
 
 impl<'a> Set<'a> {
     pub fn new(items: &'a mut [Item]) -> Self {
@@ -41,7 +46,7 @@ impl<'a> Set<'a> {
         for item in items.iter() {
             bounds = bounds.union(item.bounds());
             centers = centers.including(item.bounds().center());
-            tags |= item.id;
+            tags |= item.id();
         }
         Self { items, bounds, centers, has_others: tags & OTHER != 0 }
     }
@@ -73,7 +78,8 @@ fn partition<const BINS: usize>(items: &mut [Item], centers: Bounds, has_others:
     };
 
     let mut bins = [[(Bounds::EMPTY, 0); BINS]; 3];
-    for item in items.iter().step_by(items.len().div_ceil(SAMPLE_SIZE)) {
+    // An odd stride does not fall in step with the rows of a grid.
+    for item in items.iter().step_by((items.len() / SAMPLE_SIZE) | 1) {
         for (bins, bin) in bins.iter_mut().zip(bin_of(item)) {
             bins[bin] = (bins[bin].0.union(item.bounds()), bins[bin].1 + 1);
         }
@@ -102,9 +108,9 @@ fn partition<const BINS: usize>(items: &mut [Item], centers: Bounds, has_others:
         }
     }
 
-    let mut middle = 0;
+    let (mut middle, twice_cut) = (0, 2.0 * (centers.min[axis] + plane as f32 / scale[axis]));
     for i in 0..items.len() {
-        let is_below = bin_of(&items[i])[axis] < plane;
+        let is_below = items[i].min[axis] + items[i].max[axis] < twice_cut;
         items.swap(i, middle);
         middle += usize::from(is_below);
     }

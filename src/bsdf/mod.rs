@@ -101,7 +101,13 @@ impl Material {
     /// Whether [`ShadingPoint::dp_du`] and [`ShadingPoint::dp_dv`] are read.
     #[inline]
     pub fn needs_tangents(&self) -> bool {
-        self.anisotropic || self.description.relief.is_some()
+        self.anisotropic || self.has_relief()
+    }
+
+    /// Whether a bump or normal map tilts the normal.
+    #[inline]
+    pub fn has_relief(&self) -> bool {
+        self.description.relief.is_some()
     }
 
     /// Whether this is only the boundary of a medium.

@@ -1,6 +1,6 @@
 //! Applies a [`Bias`](crate::path::Bias), and keeps account of the light that it removes.
 
-use super::{Film, Layers, Pixel, PixelStats, Tile};
+use super::{Film, Pixel, PixelStats, Tile};
 use crate::math::{Rgb, luminance};
 use crate::stats::pareto::Pareto;
 
@@ -59,14 +59,6 @@ fn smooth(pixel: &Pixel, stats: &mut PixelStats) {
     stats.variance *= calm;
     stats.color_variance *= calm;
     stats.removed += removed.min(mean) as f32;
-}
-
-impl Layers {
-    /// The share of the picture's light that a bias has removed.
-    pub fn removed_share(&self) -> f64 {
-        let removed = self.pixels.iter().map(|pixel| f64::from(pixel.removed)).sum::<f64>() / self.pixels.len() as f64;
-        removed / (removed + f64::from(luminance(self.mean().as_vec3a()))).max(f64::MIN_POSITIVE)
-    }
 }
 
 #[cfg(test)]

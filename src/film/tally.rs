@@ -19,6 +19,15 @@ pub struct Tally {
     pub(super) control: f32,
 }
 
+impl Tally {
+    /// Counts what light paths have brought as light sampling.
+    #[inline]
+    pub fn carry(&mut self, light: Rgb) {
+        self.shares.light += light;
+        self.has_scattered |= light != Rgb::ZERO;
+    }
+}
+
 impl Recorder for Tally {
     #[inline]
     fn vertex(&mut self, _: &Vertex) {

@@ -68,10 +68,6 @@ impl Cache {
         Self { nodes, cells: vec![Cell::new(group_count); ROOTS], leaves, records_seen: 0 }
     }
 
-    pub fn cell_count(&self) -> usize {
-        self.cells.len()
-    }
-
     /// The cell of a point, and its index.
     #[inline]
     pub fn find(&self, position: Vector, normal: Vector, heading: Vector, kind: SurfaceKind) -> (u32, &Cell) {
@@ -89,7 +85,7 @@ impl Cache {
     }
 
     /// Learns from records that were made with this cache. The outcome depends on their order, and on nothing else.
-    pub fn learn(&mut self, batches: &[Vec<Record>], light_prior: Table) {
+    pub fn learn(&mut self, batches: &[&[Record]], light_prior: Table) {
         let by_cell = ByCell::new(batches, self.cells.len());
         self.records_seen += by_cell.records.len() as u64;
         // With more data, cells get both smaller and better informed.
@@ -173,12 +169,13 @@ struct ByCell<'a> {
 }
 
 impl<'a> ByCell<'a> {
-    fn new(batches: &'a [Vec<Record>], cell_count: usize) -> Self {
+    fn new(batches: &[&'a [Record]], cell_count: usize) -> Self {
         let mut ends = vec![0; cell_count + 1];
-        batches.iter().flatten().for_each(|record| ends[record.cell as usize + 1] += 1);
+        batches.iter().copied().flatten().for_each(|record| ends[record.cell as usize + 1] += 1);
         (0..cell_count).for_each(|cell| ends[cell + 1] += ends[cell]);
-        let mut records = batches.iter().flatten().next().map_or(Vec::new(), |any| vec![any; ends[cell_count]]);
-        for record in batches.iter().flatten() {
+        let mut records =
+            batches.iter().copied().flatten().next().map_or(Vec::new(), |any| vec![any; ends[cell_count]]);
+        for record in batches.iter().copied().flatten() {
             records[ends[record.cell as usize]] = record;
             ends[record.cell as usize] += 1;
         }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::fit::{Fit, Observation};
 use super::guide::{Guide, GuideView};
 use super::mass::Mass;
-use super::record::{Record, Sampled, middle_and_deviation};
+use super::record::{Record, Sampled, importance_scales, middle_and_deviation};
 use super::selection::Selection;
 use super::trial::Trial;
 use crate::math::Vector;
@@ -14,6 +14,9 @@ use crate::sampling::table::Table;
 
 /// Nothing is concluded from fewer records.
 const ENOUGH: usize = 16;
+
+/// No record counts for more than this many average ones.
+const MOST_IMPORTANT: f32 = 8.0;
 
 /// The share of roulette's noise that its control variate is expected to cancel.
 const CANCELLED: f32 = 0.6;
@@ -69,9 +72,10 @@ struct Moments {
 }
 
 impl Moments {
-    fn add(&mut self, value: f32, color: Vec3, work: f32) {
-        (self.sum, self.color, self.work) = (self.sum + value, self.color + color, self.work + work);
-        self.squares.add(value * value);
+    fn add(&mut self, value: f32, color: Vec3, work: f32, weight: f32) {
+        (self.sum, self.color, self.work) =
+            (self.sum + weight * value, self.color + weight * color, self.work + weight * work);
+        self.squares.add(value * value, weight);
     }
 
     fn fade(&mut self, share: f32) {
@@ -178,21 +182,27 @@ impl Cell {
         memory.seen += count;
 
         let (mut observations, has_guide) = (Vec::with_capacity(records.len()), !memory.fit.is_empty());
-        for &Record { position, value, color, work, sampled, .. } in records {
-            memory.moments[usize::from(matches!(sampled, Sampled::Direction(_)))].add(value, color, work);
+        let scales = importance_scales(records);
+        for record @ &Record { position, value, importance, color, work, sampled, .. } in records {
+            let weight = (importance * scales[record.technique()]).min(MOST_IMPORTANT);
+            memory.moments[record.technique()].add(value, color, work, weight);
+            // Its square has the same weight.
+            let weighted = value * weight.sqrt();
             match sampled {
-                Sampled::Light(light) => memory.selection.add(value, &light),
-                Sampled::Direction(_) if value <= 0.0 => {}
-                Sampled::Direction(sample) if sample.direction == Vec3::ZERO => memory.trial.add(value, &sample, 0.0),
+                Sampled::Light(light) => memory.selection.add(value, &light, weight),
+                Sampled::Direction(_) if weighted <= 0.0 => {}
+                Sampled::Direction(sample) if sample.direction == Vec3::ZERO => {
+                    memory.trial.add(weighted, &sample, 0.0)
+                }
                 Sampled::Direction(sample) => {
                     let (offset, direction) = (Vector::from(position - self.anchor), Vector::from(sample.direction));
                     let guide = GuideView { guide: &self.guide, offset };
-                    memory.trial.add(value, &sample, if has_guide { guide.pdf(direction) } else { sample.bsdf_pdf });
+                    memory.trial.add(weighted, &sample, if has_guide { guide.pdf(direction) } else { sample.bsdf_pdf });
                     let nearness = 1.0 / sample.distance.max(memory.radius).max(1e-18);
                     observations.push(Observation {
                         offset,
                         direction,
-                        weight: value,
+                        weight: weighted,
                         bsdf_pdf: sample.bsdf_pdf,
                         nearness,
                     });
@@ -205,7 +215,8 @@ impl Cell {
         }
         if observations.len() >= if has_guide { 1 } else { ENOUGH } {
             self.guide = memory.fit.learn(&observations, (1.0 - self.guide_chance).min(0.5), memory.radius);
-            self.guide_chance = memory.trial.best_chance(memory.moments[1].squares.typical());
+            let Moments { sum, squares, .. } = memory.moments[1];
+            self.guide_chance = memory.trial.best_chance(squares.typical(), sum * sum / squares.count);
         }
     }
 

@@ -127,3 +127,25 @@ fn exp2<S: Simd>(simd: S, x: Lanes<S>) -> Lanes<S> {
     let power = power.mul_add(f, 0.240_222_1).mul_add(f, std::f32::consts::LN_2).mul_add(f, 1.0);
     (power.bitcast::<IntegerLanes<S>>() + (whole.bitcast::<IntegerLanes<S>>() << 23)).bitcast()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sampling::chi_square::{SIGNIFICANCE, assert_fits, p_value};
+
+    #[test]
+    fn samples_follow_the_pdf_wherever_the_lobes_are_seen_from() {
+        let guide = &Guide::new(&std::array::from_fn(|i| Lobe {
+            weight: 1.0 + i as f32,
+            axis: warp::below_pole(0.25 * i as f32, i as f32 * 0.38 % 1.0).into(),
+            sharpness: 0.5 * 2f32.powi(i as i32),
+            nearness: (i % 3) as f32,
+        }));
+        let [here, there] = [Vector::ZERO, Vector::new(0.2, -0.1, 0.1)].map(|offset| GuideView { guide, offset });
+        for view in [here, there] {
+            assert_fits("guide", |_, u| Some(view.sample(u)), |direction| view.pdf(direction));
+        }
+        let without_parallax = p_value(|_, u| Some(there.sample(u)), |direction| here.pdf(direction));
+        assert!(without_parallax < SIGNIFICANCE);
+    }
+}

@@ -15,8 +15,8 @@ pub(super) struct Mass {
 
 impl Mass {
     #[inline]
-    pub fn add(&mut self, value: f32) {
-        self.join(Self { count: 1.0, sum: value, squares: f64::from(value).powi(2) });
+    pub fn add(&mut self, value: f32, weight: f32) {
+        self.join(Self { count: weight, sum: weight * value, squares: f64::from(weight * value).powi(2) });
     }
 
     #[inline]

@@ -1,11 +1,13 @@
 //! What `auto` learns: for each region of the scene, which lights and directions to sample and how many samples they
-//! are worth, and for each part of the picture, how many camera samples it needs.
+//! are worth; for each part of the picture, how many camera samples it needs; and for each light, where to send paths.
 //!
 //! It sees positions, directions and numbers, never a scene. All of it only steers sampling, so however wrong it is,
 //! the image stays unbiased.
 
+mod aim;
 mod cache;
 mod cell;
+mod emission;
 mod fit;
 mod guide;
 mod mass;
@@ -14,10 +16,12 @@ mod record;
 mod selection;
 mod trial;
 
+pub use aim::{Aim, Beam};
 pub use cache::{Cache, SurfaceKind};
 pub use cell::Cell;
+pub use emission::{Emission, Harvest, Sighting, Survey};
 pub use guide::{Guide, GuideView};
-pub use picture::Picture;
+pub use picture::{Picture, Visit};
 pub use record::{DirectionRecord, LightRecord, Record, Sampled};
 use serde::{Deserialize, Serialize};
 
@@ -29,4 +33,5 @@ pub const LARGEST_ERROR: f32 = 100.0;
 pub struct Learned {
     pub cache: Cache,
     pub picture: Picture,
+    pub emission: Emission,
 }

@@ -3,7 +3,7 @@
 //! The relative error of the whole picture is least, for a given amount of work, with samples in proportion to
 //! `√(variance / work)`.
 
-use glam::{Vec2, Vec3, Vec4};
+use glam::{IVec2, Vec2, Vec3, Vec4};
 use serde::{Deserialize, Serialize};
 
 use super::LARGEST_ERROR;
@@ -23,8 +23,23 @@ const HIGHEST_RATE: f32 = 32.0;
 /// The share of the evidence that outlives a planning, as the paths improve.
 const KEEP: f32 = 0.85;
 
-/// A block's surroundings count as this many visits of its own.
+/// A block's surroundings count as at most this many visits of its own.
 const SURROUNDINGS: f32 = 3.0;
+
+/// The samples that the more deserving technique takes at a typical first vertex, which share the camera ray's cost.
+pub(super) const FIRST_SAMPLES: f32 = 3.0;
+
+/// Two independent pilot paths through a pixel.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Visit {
+    pub pixel: [u32; 2],
+    /// Each one's radiance, and what it left to light paths.
+    pub kept: [Rgb; 2],
+    pub ceded: [Rgb; 2],
+    pub work: u32,
+    /// The [`Picture::price`] at which their first vertex would take one sample, or 0 if that is unknown.
+    pub price: f32,
+}
 
 /// Sums over the pairs of pilot paths through a block.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -40,6 +55,7 @@ struct Visits {
 pub struct Picture {
     /// The top left pixel.
     corner: [u32; 2],
+    pixels: [u32; 2],
     /// The side of a block in pixels, as a power of two.
     shift: u32,
     size: [usize; 2],
@@ -47,6 +63,11 @@ pub struct Picture {
     /// For each block, its [`Self::scale`] and [`Self::rate`].
     plans: Vec<(Vec3, f32)>,
     difficulty: f32,
+    /// The visits whose two paths disagreed on the brightness, and those whose paths agreed.
+    agreements: [f32; 2],
+    /// [`Self::price`] at the mean rate, and for the next one a sum of logarithms and their number.
+    price: f32,
+    log_prices: Vec2,
 }
 
 impl Picture {
@@ -56,11 +77,15 @@ impl Picture {
         let count = size(shift).iter().product();
         Self {
             corner,
+            pixels,
             shift,
             size: size(shift),
             visits: vec![Visits::default(); count],
             plans: vec![(Vec3::ONE, 1.0); count],
             difficulty: f32::INFINITY,
+            agreements: [1.0; 2],
+            price: 0.0,
+            log_prices: Vec2::ZERO,
         }
     }
 
@@ -69,10 +94,35 @@ impl Picture {
         ((y - self.corner[1]) >> self.shift) as usize * self.size[0] + ((x - self.corner[0]) >> self.shift) as usize
     }
 
+    #[inline]
+    pub fn pixel_count(&self) -> f32 {
+        self.pixels[0] as f32 * self.pixels[1] as f32
+    }
+
+    /// The pixel, if it is one of the picture's.
+    #[inline]
+    pub fn holds(&self, pixel: IVec2) -> Option<[u32; 2]> {
+        let pixel = pixel.as_uvec2();
+        pixel.wrapping_sub(self.corner.into()).cmplt(self.pixels.into()).all().then_some(pixel.into())
+    }
+
     /// The pixel's number of samples, relative to the mean.
     #[inline]
     pub fn rate(&self, pixel: [u32; 2]) -> f32 {
         self.plans[self.block(pixel)].1
+    }
+
+    /// The rate as other decisions reckon with it: a low one is often raised, so that each pass has a sample.
+    #[inline]
+    pub fn effort(&self, pixel: [u32; 2]) -> f32 {
+        self.rate(pixel).max(0.6)
+    }
+
+    /// What a vertex's worth is multiplied by for [`super::Cell::counts`], or 0 while that is unknown. A pixel with more
+    /// samples needs fewer branches in each.
+    #[inline]
+    pub fn price(&self, pixel: [u32; 2]) -> f32 {
+        self.price / self.effort(pixel)
     }
 
     /// Turns radiance into a vector whose length is the error, relative to the pixel, that it would make.
@@ -86,24 +136,32 @@ impl Picture {
         self.difficulty
     }
 
-    /// Takes in two independent paths through a pixel, and the work of both.
-    pub fn add(&mut self, pixel: [u32; 2], [first, second]: [Rgb; 2], work: f32) {
+    pub fn add(&mut self, &Visit { pixel, kept: [first, second], ceded, work, price }: &Visit) {
+        if price.is_normal() {
+            self.log_prices += Vec2::new((price * self.effort(pixel)).ln(), 1.0);
+        }
         let (block, difference) = (self.block(pixel), first - second);
         let excess = (difference * Rgb::from(self.plans[block].0)).length() / LARGEST_ERROR;
         // Stratification removes much of the variance of small, common differences, and none of that of rare ones.
         let variances = 0.5 * difference * difference * if excess < 1.0 { excess.cbrt() } else { excess.powi(-2) };
         let visits = &mut self.visits[block];
         // A firefly must not pass for a bright pixel, which would make its own error look small.
+        let (first, second) = (first + ceded[0], second + ceded[1]);
+        let [a, b] = [first, second].map(|radiance| radiance.element_sum() + DARK);
+        self.agreements[usize::from(a < 2.0 * b && b < 2.0 * a)] += 1.0;
         let credible = 3.0 * first.min(second) + 2.0 / Rgb::from(self.plans[block].0);
-        visits.means += (0.5 * (first + second)).min(credible).extend(0.5 * work);
+        visits.means += (0.5 * (first + second)).min(credible).extend(0.5 * work as f32);
         visits.variances += Vec3::from(variances);
-        visits.variance.add(variances.element_sum());
+        visits.variance.add(variances.element_sum(), 1.0);
     }
 
-    /// Works out the rates, which stay 1 unless `adapts`, and the scales.
+    /// Works out the rates, which stay 1 unless `adapts`, the scales and the price.
     pub fn plan(&mut self, adapts: bool) {
-        let means =
-            smooth_means(self.visits.iter().map(|visits| (visits.means, visits.variance.count)).collect(), self.size);
+        // Where single paths tell the brightness well, a lamp or a highlight must not brighten its neighbours.
+        let surroundings = (2.0 * (self.agreements[0] / self.agreements[1]).powi(2)).clamp(0.02, SURROUNDINGS);
+        self.agreements = self.agreements.map(|count| count * KEEP + 1.0);
+        let sums = self.visits.iter().map(|visits| (visits.means, visits.variance.count)).collect();
+        let means = smooth_means(sums, self.size, surroundings);
         let scales: Vec<Vec3> =
             means.iter().map(|mean| (3.0 * (mean.truncate() * mean.truncate() + DARK)).recip()).collect();
         let relative = |(visits, scale): (&Visits, &Vec3)| {
@@ -124,6 +182,9 @@ impl Picture {
             scale /= mean(rates.iter().copied());
         }
 
+        if let Vec2 { x: sum, y: count @ 1.0.. } = std::mem::take(&mut self.log_prices) {
+            self.price = FIRST_SAMPLES * (sum / count).exp();
+        }
         self.difficulty = mean(noises.iter().map(|noise| (noise.x * noise.y).sqrt())).powi(2);
         self.plans = scales.iter().zip(rates).map(|(scale, rate)| (scale.map(f32::sqrt), rate)).collect();
 
@@ -143,15 +204,15 @@ fn mean(values: impl ExactSizeIterator<Item = f32>) -> f32 {
 }
 
 /// Turns sums and their counts into means, each drawn towards the mean of its surroundings.
-fn smooth_means(sums: Vec<(Vec4, f32)>, size: [usize; 2]) -> Vec<Vec4> {
+fn smooth_means(sums: Vec<(Vec4, f32)>, size: [usize; 2], surroundings: f32) -> Vec<Vec4> {
     if let [(sum, count)] = sums[..] {
         return vec![sum / count.max(1e-9)];
     }
     let halved = halve(&sums, size, |total, sum| *total = (total.0 + sum.0, total.1 + sum.1));
-    let around = double(&smooth_means(halved, size.map(|side| side.div_ceil(2))), size);
+    let around = double(&smooth_means(halved, size.map(|side| side.div_ceil(2)), surroundings), size);
     sums.iter()
         .zip(around)
-        .map(|(&(sum, count), around)| (sum + SURROUNDINGS * around) / (count + SURROUNDINGS))
+        .map(|(&(sum, count), around)| (sum + surroundings * around) / (count + surroundings))
         .collect()
 }
 

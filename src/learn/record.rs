@@ -1,6 +1,6 @@
 //! What pilot paths report.
 
-use glam::Vec3;
+use glam::{Vec2, Vec3};
 
 use crate::math::Vector;
 
@@ -11,6 +11,8 @@ pub struct Record {
     pub position: Vec3,
     /// Its estimate of the scattered radiance, over the surface's albedo.
     pub value: f32,
+    /// How much an error in it matters to the picture, beside the other records of its cell.
+    pub importance: f32,
     /// The same by channel.
     pub color: Vec3,
     pub work: f32,
@@ -42,6 +44,21 @@ pub struct DirectionRecord {
     pub distance: f32,
     /// What the surface multiplies the cell's chance of guiding by.
     pub guidable: f32,
+}
+
+impl Record {
+    /// 0 for a light sample and 1 for a direction.
+    #[inline]
+    pub(super) fn technique(&self) -> usize {
+        usize::from(matches!(self.sampled, Sampled::Direction(_)))
+    }
+}
+
+/// For each technique, what brings the mean importance of its records to 1.
+pub(super) fn importance_scales(records: &[Record]) -> [f32; 2] {
+    let mut sums = [Vec2::ZERO; 2];
+    records.iter().for_each(|record| sums[record.technique()] += Vec2::new(1.0, record.importance));
+    sums.map(|sum| sum.x / sum.y.max(1e-30))
 }
 
 /// The mean of the records' positions, and their standard deviation along each axis.

@@ -27,12 +27,13 @@ impl Selection {
         self.groups.as_flattened_mut().iter_mut().for_each(|sum| *sum *= share);
     }
 
-    pub fn add(&mut self, value: f32, sample: &LightRecord) {
+    pub fn add(&mut self, value: f32, sample: &LightRecord, weight: f32) {
         // These estimate the group's light alone, so the division by its chance is undone.
         let (group, value, unshadowed) =
             (sample.group as usize, value * sample.probability, sample.unshadowed * sample.probability);
         let [count, squares, unshadowed_squares] = self.groups[group];
-        self.groups[group] = [count + 1.0, squares + value * value, unshadowed_squares + unshadowed * unshadowed];
+        self.groups[group] =
+            [count + weight, squares + weight * value * value, unshadowed_squares + weight * unshadowed * unshadowed];
     }
 
     /// Writes the running totals of the new chances, none of which is zero. Returns the second moment to expect from

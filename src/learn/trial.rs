@@ -1,4 +1,4 @@
-//! Decides how often a cell follows its guide, from the second moment that each choice would have had.
+//! Decides how often a cell follows its guide, from the variance that each choice would have had.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,10 +8,10 @@ use super::record::DirectionRecord;
 const CHANCES: [(f32, f32); 6] = [(0.0, 1.5), (0.2, 1.15), (0.4, 1.0), (0.6, 1.05), (0.75, 1.3), (0.88, 2.0)];
 
 /// Guiding takes time, so it has to win by this factor.
-const MARGIN: f32 = 1.15;
+const MARGIN: f32 = 1.05;
 
 /// A few huge values would decide by luck, so this many more are imagined that go as expected.
-const IMAGINED: f32 = 4.0;
+const IMAGINED: f32 = 2.0;
 
 /// `Σ value²` under each of the [`CHANCES`].
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -30,10 +30,14 @@ impl Trial {
         }
     }
 
-    /// `typical` is the size of the squares that make up most of the sums.
-    pub fn best_chance(&self, typical: f32) -> f32 {
+    /// `typical` is the size of the squares that make up most of the sums, and `floor` what they would be without noise.
+    pub fn best_chance(&self, typical: f32, floor: f32) -> f32 {
         let score = |(sum, (chance, expected)): (&f32, (f32, f32))| {
-            (sum * if chance > 0.0 { MARGIN } else { 1.0 } + IMAGINED * typical * expected, chance)
+            (
+                (sum - 0.9 * floor).max(0.1 * sum) * if chance > 0.0 { MARGIN } else { 1.0 }
+                    + IMAGINED * typical * expected,
+                chance,
+            )
         };
         self.0.iter().zip(CHANCES).map(score).min_by(|a, b| a.0.total_cmp(&b.0)).map_or(0.0, |best| best.1)
     }

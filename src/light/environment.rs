@@ -1,4 +1,5 @@
 use std::f32::consts::PI;
+use std::ops::Range;
 use std::sync::Arc;
 
 use glam::{Affine2, Mat3A, Vec2};
@@ -11,13 +12,20 @@ use crate::math::{Rgb, Vector, angle_in_turns, luminance, safe_sqrt, sin_cos_tur
 use crate::sampling::table::Table;
 use crate::texture::TexturePoint;
 
+/// A cell with this share of the power, as in a sun, is cut into [`DETAIL`] by [`DETAIL`] tiles.
+const HOT: f32 = 1e-3;
+const DETAIL: usize = 8;
+
+/// Marks such a cell in the grid.
+const DETAILED: u32 = 1 << 31;
+
 /// Light from all around. A region picks one of its tiles by power, and a direction in it uniformly.
 pub struct Environment {
     map: Texture,
     scale: Rgb,
     to_world: Mat3A,
     to_local: Mat3A,
-    /// For each cell of a grid twice as wide as high, the index of its tile.
+    /// For each cell of a grid twice as wide as high, the index of its tile, or of its first.
     grid: Vec<u32>,
     rows: usize,
     tiles: Vec<Tile>,
@@ -51,8 +59,9 @@ impl Environment {
             let (channel, wrap) = (Channel::Color, [Wrap::Repeat, Wrap::Clamp]);
             Texture::Bitmap(Bitmap { image, srgb: true, channel, to_uv: Affine2::IDENTITY, wrap, nearest: false })
         });
-        let rows = height.next_power_of_two().clamp(32, 512);
-        let Division { tiles, mut starts } = regions::divide(&brightness(&map, scale, rows, height), rows);
+        let rows = height.next_power_of_two().clamp(32, 256);
+        let Division { tiles, mut starts } =
+            regions::divide(&brightness(&map, scale, rows, 0..rows, 0..2 * rows, height), rows);
         let mean_brightness = tiles.iter().map(|tile| tile.power).sum::<f64>() as f32 / (4.0 * PI);
         let mut environment = Self {
             map,
@@ -67,31 +76,50 @@ impl Environment {
             first_group: 0,
         };
         starts.push(tiles.len());
-        starts.array_windows().for_each(|&[start, end]| environment.add_region(&tiles[start..end]));
+        starts.array_windows().for_each(|&[start, end]| environment.add_region(&tiles[start..end], height));
         (mean_brightness > 0.0).then_some(environment)
     }
 
-    fn add_region(&mut self, tiles: &[regions::Tile]) {
-        // The floor keeps light that the grid has missed within reach.
-        let power = |tile: &regions::Tile| tile.power as f32 + 1e-4 * self.mean_brightness * tile.solid_angle as f32;
-        let region = Region {
-            first_tile: self.tiles.len(),
-            totals: Table::totals(tiles.iter().map(power)).collect(),
-            power: tiles.iter().map(power).sum(),
-            solid_angle: tiles.iter().map(|tile| tile.solid_angle as f32).sum(),
-        };
-        for (index, tile) in tiles.iter().enumerate() {
-            for row in tile.rows.clone() {
-                self.grid[row * 2 * self.rows..][tile.columns.clone()].fill(self.tiles.len() as u32);
+    fn add_region(&mut self, tiles: &[regions::Tile], texel_rows: usize) {
+        let (first_tile, mut powers) = (self.tiles.len(), Vec::new());
+        for regions::Tile { columns, rows, solid_angle, power } in tiles {
+            let is_hot = columns.len() * rows.len() == 1 && *power as f32 > HOT * 4.0 * PI * self.mean_brightness;
+            for row in rows.clone() {
+                self.grid[row * 2 * self.rows..][columns.clone()]
+                    .fill(self.tiles.len() as u32 | if is_hot { DETAILED } else { 0 });
             }
-            let at =
-                |column, row| Vec2::new(column as f32 / (2 * self.rows) as f32, edge_height(row, self.rows) as f32);
-            let corner = at(tile.columns.start, tile.rows.start);
-            let size = at(tile.columns.end, tile.rows.end) - corner;
-            let pdf = Table(&region.totals).probability(index) / (-2.0 * PI * size.x * size.y);
-            self.tiles.push(Tile { corner, size, region: self.regions.len() as u32, pdf });
+            // The floors keep light that the grid has missed within reach.
+            let mean = (power / solid_angle) as f32;
+            if is_hot {
+                let [columns, rows] = [columns, rows].map(|cell| cell.start * DETAIL..cell.end * DETAIL);
+                let details =
+                    brightness(&self.map, self.scale, self.rows * DETAIL, rows.clone(), columns.clone(), texel_rows);
+                for (i, detail) in details.into_iter().enumerate() {
+                    let (column, row) = (columns.start + i % DETAIL, rows.start + i / DETAIL);
+                    powers.push(
+                        (detail + 1e-2 * mean) * self.add_tile(column..column + 1, row..row + 1, self.rows * DETAIL),
+                    );
+                }
+            } else {
+                powers.push(
+                    (mean + 1e-4 * self.mean_brightness) * self.add_tile(columns.clone(), rows.clone(), self.rows),
+                );
+            }
         }
-        self.regions.push(region);
+        let totals: Vec<f32> = Table::totals(powers.iter().copied()).collect();
+        self.tiles[first_tile..].iter_mut().enumerate().for_each(|(i, tile)| tile.pdf *= Table(&totals).probability(i));
+        let solid_angle = tiles.iter().map(|tile| tile.solid_angle as f32).sum();
+        self.regions.push(Region { first_tile, totals, power: powers.iter().sum(), solid_angle });
+    }
+
+    /// Adds a box of a grid with this many rows, with the pdf that it would have alone, and returns its solid angle.
+    fn add_tile(&mut self, columns: Range<usize>, rows: Range<usize>, all_rows: usize) -> f32 {
+        let at = |column, row| Vec2::new(column as f32 / (2 * all_rows) as f32, edge_height(row, all_rows) as f32);
+        let corner = at(columns.start, rows.start);
+        let size = at(columns.end, rows.end) - corner;
+        let solid_angle = -2.0 * PI * size.x * size.y;
+        self.tiles.push(Tile { corner, size, region: self.regions.len() as u32, pdf: 1.0 / solid_angle });
+        solid_angle
     }
 
     pub fn region_count(&self) -> usize {
@@ -137,24 +165,35 @@ impl Environment {
     pub fn look_up(&self, direction: Vector) -> (Rgb, usize, f32) {
         let place = self.place(direction);
         let cell = |share: f32, count: usize| ((share * count as f32) as i32 as usize).min(count - 1);
-        let tile =
-            &self.tiles[self.grid[cell(place.y, self.rows) * 2 * self.rows + cell(place.x, 2 * self.rows)] as usize];
+        let (x, y) = (cell(place.x, 2 * self.rows * DETAIL), cell(place.y, self.rows * DETAIL));
+        let entry = self.grid[y / DETAIL * 2 * self.rows + x / DETAIL];
+        let within = if entry >= DETAILED { y % DETAIL * DETAIL + x % DETAIL } else { 0 };
+        let tile = &self.tiles[(entry & !DETAILED) as usize + within];
         (self.radiance_at(place), tile.region as usize, tile.pdf)
     }
 }
 
-/// The mean luminance in each cell of the grid, from look-ups at least as dense as the texels. They fall on the
-/// cells' edges, so that they catch what interpolation spreads from the next cell.
-fn brightness(map: &Texture, scale: Rgb, rows: usize, texel_rows: usize) -> Vec<f32> {
-    let (steps, columns) = (texel_rows.div_ceil(rows).min(32), 2 * rows);
-    let spacing = 1.0 / (steps as f32 * Vec2::new(columns as f32, rows as f32));
+/// The mean luminance in some cells of a grid with `all_rows`, from look-ups at least as dense as the texels. They fall
+/// on the cells' edges, so that they catch what interpolation spreads from the next cell.
+fn brightness(
+    map: &Texture,
+    scale: Rgb,
+    all_rows: usize,
+    rows: Range<usize>,
+    columns: Range<usize>,
+    texel_rows: usize,
+) -> Vec<f32> {
+    let steps = texel_rows.div_ceil(all_rows).min(64);
+    let spacing = 1.0 / ((steps * all_rows) as f32 * Vec2::new(2.0, 1.0));
     let line = |y: usize| -> Vec<f32> {
         let at = |x: usize| TexturePoint::at(Vec2::new(x as f32, y as f32) * spacing);
-        let values: Vec<f32> =
-            (0..=columns * steps).map(|x| luminance(scale * map.color(&at(x)).max(Rgb::ZERO))).collect();
+        let luminance = |x| luminance(scale * map.color(&at(x)).max(Rgb::ZERO));
+        let values: Vec<f32> = (columns.start * steps..=columns.end * steps).map(luminance).collect();
         values.windows(steps + 1).step_by(steps).map(|cell| cell.iter().sum()).collect()
     };
-    let lines: Vec<Vec<f32>> = (0..rows * steps + 1).into_par_iter().with_min_len(16).map(line).collect();
+    let lines: Vec<Vec<f32>> =
+        (rows.start * steps..rows.end * steps + 1).into_par_iter().with_min_len(16).map(line).collect();
     let mean = |lines: &[Vec<f32>], x: usize| lines.iter().map(|line| line[x]).sum::<f32>() / (steps + 1).pow(2) as f32;
-    lines.windows(steps + 1).step_by(steps).flat_map(|lines| (0..columns).map(move |x| mean(lines, x))).collect()
+    let width = columns.len();
+    lines.windows(steps + 1).step_by(steps).flat_map(|lines| (0..width).map(move |x| mean(lines, x))).collect()
 }

@@ -35,22 +35,50 @@ impl LampShape {
     }
 }
 
+impl AreaLamp {
+    /// The power that leaves a unit of its area.
+    #[inline]
+    pub(super) fn exitance(&self) -> f32 {
+        luminance(self.radiance) * if self.two_sided { TAU } else { PI }
+    }
+}
+
 impl Lamp {
     /// Its box, its power, and the mean of the normals that it shines along.
     pub(super) fn summary(&self) -> (Bounds, f32, Vector) {
         match self {
-            Self::Area(AreaLamp { shape, radiance, two_sided }) => {
+            Self::Area(lamp @ AreaLamp { shape, two_sided, .. }) => {
                 let (bounds, area, normal) = match shape {
                     LampShape::Patch(patch) => (patch.bounds(), patch.area(), patch.normal()),
                     LampShape::Quadric(quadric) => (quadric.bounds(), quadric.area(), quadric.mean_normal()),
                 };
-                let power = PI * area * luminance(*radiance);
-                if *two_sided { (bounds, 2.0 * power, Vector::ZERO) } else { (bounds, power, normal) }
+                (bounds, area * lamp.exitance(), if *two_sided { Vector::ZERO } else { normal })
             }
             Self::Point { position, intensity, spot } => {
                 let height = spot.map_or(2.0, |spot| 2.0 * ((spot.inner_angle + spot.outer_angle) / 4.0).sin().powi(2));
                 (Bounds::around([*position]), TAU * height * luminance(*intensity), Vector::ZERO)
             }
+        }
+    }
+
+    /// Draws a point for a light path to start at, and gives its density per area, or 1 for a point.
+    pub(super) fn sample_area(&self, u: Vec2) -> (SurfacePoint, f32) {
+        match self {
+            Self::Area(AreaLamp { shape: LampShape::Patch(patch), .. }) => patch.sample_area(u),
+            Self::Area(AreaLamp { shape: LampShape::Quadric(quadric), .. }) => quadric.sample_area(u),
+            Self::Point { position, .. } => (SurfacePoint::in_the_open(*position), 1.0),
+        }
+    }
+
+    /// The power per solid angle, and per area unless it is a point, that leaves a point of the lamp. `varying` takes
+    /// the place of the mean radiance.
+    pub fn intensity(&self, normal: Vector, direction: Vector, varying: Option<Rgb>) -> Rgb {
+        match self {
+            Self::Area(AreaLamp { radiance, two_sided, .. }) => {
+                let cosine = normal.dot(direction);
+                varying.unwrap_or(*radiance) * if *two_sided { cosine.abs() } else { cosine.max(0.0) }
+            }
+            Self::Point { intensity, spot, .. } => intensity * spot.map_or(1.0, |spot| falloff(&spot, direction)),
         }
     }
 
@@ -69,9 +97,7 @@ impl Lamp {
         let direction = (end.position - from).try_normalize()?;
         let guess = match self {
             Self::Area(lamp) => (lamp.two_sided || end.normal.dot(direction) < 0.0).then_some(lamp.radiance)?,
-            Self::Point { intensity, spot, .. } => {
-                intensity * spot.map_or(1.0, |spot| falloff(&spot, -direction)) / end.position.distance_squared(from)
-            }
+            Self::Point { .. } => self.intensity(end.normal, -direction, None) / end.position.distance_squared(from),
         };
         let is_delta = matches!(self, Self::Point { .. });
         Some(LightSample { direction, end: Some(end), guess, pdf, is_delta, lamp: None, environment: None })

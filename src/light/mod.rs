@@ -90,6 +90,12 @@ pub struct LightSample {
     environment: Option<u32>,
 }
 
+/// Where a light path starts, with densities given the group.
+pub enum Source {
+    Far(LightSample),
+    Lamp { lamp: u32, point: SurfacePoint, pdf: f32 },
+}
+
 impl Lights {
     /// Takes the scene's glowing surfaces, which keep their indices, and the lights of its description.
     pub fn new(mut lamps: Vec<Lamp>, lights: &[Light]) -> Self {
@@ -170,14 +176,45 @@ impl Lights {
                 let sample = self.lamps[lamp as usize].sample(from, numbers.point(rest));
                 sample.map(|sample| LightSample { pdf: sample.pdf * probability, lamp: Some(lamp), ..sample })
             }
-            &Group::Distant(index) => Some(self.distant[index].sample(numbers.point(rest))),
-            &Group::Environment { index, region } => {
-                let sample = self.environments[index].sample(region, rest, numbers);
-                Some(LightSample { environment: Some(index as u32), ..sample })
-            }
+            far => Some(self.sample_far(far, rest, numbers)),
         };
         let sample = sample.map(|sample| LightSample { pdf: sample.pdf * groups.probability(group), ..sample });
         (group, sample.filter(|sample| sample.pdf > 0.0 && sample.pdf.is_finite()))
+    }
+
+    #[inline(always)]
+    fn sample_far(&self, group: &Group, rest: f64, numbers: LightNumbers) -> LightSample {
+        match *group {
+            Group::Lamps(_) => unreachable!("lamps are near"),
+            Group::Distant(index) => self.distant[index].sample(numbers.point(rest)),
+            Group::Environment { index, region } => LightSample {
+                environment: Some(index as u32),
+                ..self.environments[index].sample(region, rest, numbers)
+            },
+        }
+    }
+
+    /// Picks a group and returns it, with a direction towards it if it is far, and otherwise a point on it.
+    pub fn source(&self, groups: Table, numbers: LightNumbers) -> (usize, Source) {
+        let group = groups.choose(numbers.choice);
+        let mut rest = groups.rest(group, numbers.choice);
+        let Group::Lamps(cluster) = &self.groups[group] else {
+            return (group, Source::Far(self.sample_far(&self.groups[group], rest, numbers)));
+        };
+        let (lamp, probability) = self.tree.choose_by_power(cluster, &mut rest);
+        let (point, pdf) = self.lamps[lamp as usize].sample_area(numbers.point(rest));
+        (group, Source::Lamp { lamp, point, pdf: probability * pdf })
+    }
+
+    /// About the density with which [`Self::source`] picks a point of a lamp, per area across the line to `from`. For
+    /// a point lamp, its chance over the squared distance.
+    pub fn source_density(&self, group: usize, lamp: u32, point: &SurfacePoint, from: Vector) -> f32 {
+        let Some(Group::Lamps(cluster)) = self.groups.get(group) else { return 0.0 };
+        let offset = from - point.position;
+        match &self.lamps[lamp as usize] {
+            Lamp::Area(area) => area.exitance() / cluster.power * offset.length() / point.normal.dot(offset).abs(),
+            point => point.summary().1 / cluster.power / offset.length_squared(),
+        }
     }
 
     /// What arrives from a sample if nothing is in the way. An environment map is only read now, as that is slow and
@@ -187,30 +224,34 @@ impl Lights {
         sample.environment.map_or(sample.guess, |index| self.environments[index as usize].radiance(sample.direction))
     }
 
-    /// The density with which [`Self::sample`] finds a point of a lamp.
+    /// A lamp's group, and the density with which [`Self::sample`] finds a point of it given that group.
     #[inline]
-    pub fn lamp_pdf(&self, groups: Table, from: Vector, lamp: u32, point: &SurfacePoint) -> f32 {
+    pub fn lamp_pdf(&self, from: Vector, lamp: u32, point: &SurfacePoint) -> (usize, f32) {
         let rank = self.tree.rank(lamp);
         let group = self.groups.partition_point(|group| matches!(group, Group::Lamps(cluster) if cluster.end <= rank));
-        let (Some(Group::Lamps(cluster)), Lamp::Area(area)) = (self.groups.get(group), &self.lamps[lamp as usize])
-        else {
-            return 0.0;
-        };
-        groups.probability(group) * self.tree.probability(cluster, from, rank) * area.shape.pdf(from, point)
+        let Some(Group::Lamps(cluster)) = self.groups.get(group) else { return (0, 0.0) };
+        let pdf = if let Lamp::Area(area) = &self.lamps[lamp as usize] { area.shape.pdf(from, point) } else { 1.0 };
+        (group, self.tree.probability(cluster, from, rank) * pdf)
     }
 
-    /// Reports the radiance of each far light in a direction, and the density with which [`Self::sample`] finds it.
+    /// The first group that is infinitely far away.
     #[inline]
-    pub fn for_each_far(&self, groups: Table, direction: Vector, mut report: impl FnMut(Rgb, f32)) {
-        let first_environment = self.environments.first().map_or(self.groups.len(), |first| first.first_group);
-        for (distant, group) in self.distant.iter().zip(first_environment - self.distant.len()..) {
+    pub fn first_far_group(&self) -> usize {
+        self.environments.first().map_or(self.groups.len(), |first| first.first_group) - self.distant.len()
+    }
+
+    /// Reports the radiance of each far light in a direction, its group, and the density with which [`Self::sample`]
+    /// finds it given that group.
+    #[inline]
+    pub fn for_each_far(&self, direction: Vector, mut report: impl FnMut(Rgb, usize, f32)) {
+        for (distant, group) in self.distant.iter().zip(self.first_far_group()..) {
             if let Some((radiance, pdf)) = distant.look_up(direction) {
-                report(radiance, pdf * groups.probability(group));
+                report(radiance, group, pdf);
             }
         }
         for environment in &self.environments {
             let (radiance, region, pdf) = environment.look_up(direction);
-            report(radiance, pdf * groups.probability(environment.first_group + region));
+            report(radiance, environment.first_group + region, pdf);
         }
     }
 }

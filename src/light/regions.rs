@@ -9,6 +9,9 @@ const TOLERANCE: f64 = 2e-5;
 /// A region is divided until its shares of the sphere and of the power add up to less than this.
 const REGION_SHARE: f64 = 1.0 / 24.0;
 
+/// No region is divided below this share of the sphere, so that a sun stays in one piece or a few.
+const SMALLEST_REGION: f64 = 1.0 / 2048.0;
+
 /// A box of grid cells.
 pub struct Tile {
     pub columns: Range<usize>,
@@ -68,7 +71,8 @@ impl Grid<'_> {
             let second = self.divide(second.0, second.1, division);
             std::array::from_fn(|i| first[i] + second[i])
         };
-        let is_small = solid_angle / (4.0 * PI) + power / self.power < REGION_SHARE;
+        let share = solid_angle / (4.0 * PI);
+        let is_small = share < SMALLEST_REGION || share + power / self.power < REGION_SHARE;
         let is_even = (solid_angle * squares).sqrt() - power < TOLERANCE * self.power;
         if is_small {
             division.starts.truncate(first_region);

@@ -8,6 +8,12 @@ use crate::description::{Image, Texels};
 use crate::sampling::chi_square::{SIGNIFICANCE, assert_fits, p_value, p_value_on_square, random_numbers};
 use crate::shape::Patch;
 
+/// The density of a point of a lamp, with its group chosen by power.
+fn lamp_pdf(lights: &Lights, from: Vector, lamp: u32, point: &SurfacePoint) -> f32 {
+    let (group, pdf) = lights.lamp_pdf(from, lamp, point);
+    lights.by_power().probability(group) * pdf
+}
+
 /// 256 two-sided or upturned triangles of uneven power, one of them dark, and a sky that takes half the samples.
 fn lamps() -> Lights {
     let lamp = |(i, (height, place)): (usize, (f32, Vec2))| {
@@ -26,13 +32,12 @@ fn p_value_of_choice(from: Vector, claimed_from: Vector) -> f64 {
     let chance = |(lamp, index): (&Lamp, u32)| {
         let Lamp::Area(AreaLamp { shape: LampShape::Patch(patch), two_sided, .. }) = lamp else { unreachable!() };
         let (point, pdf) = patch.sample(claimed_from, Vec2::splat(0.5));
-        f32::from(*two_sided || patch.faces(from)) * lights.lamp_pdf(lights.by_power(), claimed_from, index, &point)
-            / pdf
+        f32::from(*two_sided || patch.faces(from)) * lamp_pdf(&lights, claimed_from, index, &point) / pdf
     };
     let chances: Vec<f32> = lights.lamps().iter().zip(0..).map(chance).collect();
     let sample = |choice: f32, u: Vec2| {
         let sample = lights.sample(lights.by_power(), from, LightNumbers::new(choice, u)).1?;
-        let (lamp, pdf) = (sample.lamp?, lights.lamp_pdf(lights.by_power(), from, sample.lamp?, &sample.end?));
+        let (lamp, pdf) = (sample.lamp?, lamp_pdf(&lights, from, sample.lamp?, &sample.end?));
         assert!((pdf / sample.pdf - 1.0).abs() < 1e-4, "lamp {lamp} has two densities");
         Some((Vec2::new((lamp % 16) as f32, (lamp / 16) as f32) + 0.999 * u) / 16.0)
     };
@@ -69,17 +74,18 @@ fn far_lights_follow_their_density() {
         let sample = |groups| {
             move |choice: f32, u| Some(lights.sample(groups, Vector::ZERO, LightNumbers::new(choice, u)).1?.direction)
         };
-        let pdf = |groups| {
+        let pdf = |is_compensated: bool| {
+            let groups = if is_compensated { lights.compensated() } else { lights.by_power() };
             move |direction| {
                 let mut sum = 0.0;
-                lights.for_each_far(groups, direction, |_, pdf| sum += pdf);
+                lights.for_each_far(direction, |_, group, pdf| sum += groups.probability(group) * pdf);
                 sum
             }
         };
-        for groups in [lights.by_power(), lights.compensated()] {
-            assert_fits("far lights", sample(groups), pdf(groups));
+        for (groups, is_compensated) in [(lights.by_power(), false), (lights.compensated(), true)] {
+            assert_fits("far lights", sample(groups), pdf(is_compensated));
         }
-        let mixed_up = p_value(sample(lights.compensated()), pdf(lights.by_power()));
+        let mixed_up = p_value(sample(lights.compensated()), pdf(false));
         assert_eq!(mixed_up < SIGNIFICANCE, !lights.environments.is_empty(), "the wrong table would show");
     }
 }
@@ -96,7 +102,8 @@ fn a_far_sample_is_found_again_by_its_direction() {
         let is_lost = |&(choice, u): &(f32, Vec2)| {
             let (sample, mut found) =
                 (lights.sample(lights.by_power(), Vector::ZERO, LightNumbers::new(choice, u)).1.unwrap(), false);
-            lights.for_each_far(lights.by_power(), sample.direction, |radiance, pdf| {
+            lights.for_each_far(sample.direction, |radiance, group, pdf| {
+                let pdf = lights.by_power().probability(group) * pdf;
                 found = (pdf / sample.pdf - 1.0).abs() < 1e-4 && radiance.abs_diff_eq(lights.radiance(&sample), 0.01);
             });
             !found
@@ -104,4 +111,19 @@ fn a_far_sample_is_found_again_by_its_direction() {
         // Rounding carries a few over an edge.
         assert!(random_numbers(20_000).filter(is_lost).count() < 10);
     }
+}
+
+/// Were the sun's cell sampled evenly, the relative variance would be about 1.
+#[test]
+fn samples_follow_the_light_within_a_texel() {
+    let texels = Texels::Floats((0..512 * 256).map(|i| [if i == 40_100 { 1e7 } else { 0.0 }; 4]).collect());
+    let map = Some(Arc::new(Image { width: 512, height: 256, texels }));
+    let lights = Lights::new(vec![], &[Light::Environment { map, scale: Rgb::ONE, to_world: Mat3A::IDENTITY }]);
+    let weight = |(choice, u)| {
+        let sample = lights.sample(lights.by_power(), Vector::ZERO, LightNumbers::new(choice, u)).1.unwrap();
+        f64::from(lights.radiance(&sample).x / sample.pdf)
+    };
+    let [sum, squares] =
+        random_numbers(10_000).map(weight).fold([0.0; 2], |[sum, squares], w| [sum + w, squares + w * w]);
+    assert!(squares * 10_000.0 / (sum * sum) < 1.05, "{}", squares * 10_000.0 / (sum * sum));
 }

@@ -103,17 +103,34 @@ impl LampTree {
     /// A lamp of the cluster, and its probability. `u` is left ready for a further choice.
     #[inline(always)]
     pub fn choose(&self, cluster: &Cluster, from: Vector, u: &mut f64) -> (u32, f32) {
-        self.descend(cluster, from, |_, chance| {
-            let (is_first, chance) = (*u < chance.into(), f64::from(chance));
-            *u = if is_first { *u / chance } else { (*u - chance) / (1.0 - chance) };
-            is_first
-        })
+        self.descend(cluster, from, |_, chance| takes_first(u, chance))
+    }
+
+    /// As [`Self::choose`], by power alone.
+    pub fn choose_by_power<'a>(&'a self, mut cluster: &'a Cluster, u: &mut f64) -> (u32, f32) {
+        let mut probability = 1.0;
+        while cluster.middle > 0 {
+            let halves = &self.halves[cluster.middle as usize - 1];
+            let first = (halves[0].power / cluster.power).clamp(1e-6, 1.0 - 1e-6);
+            let is_first = takes_first(u, first);
+            probability *= if is_first { first } else { 1.0 - first };
+            cluster = &halves[usize::from(!is_first)];
+        }
+        (self.order[cluster.end as usize - 1], probability)
     }
 
     #[inline]
     pub fn probability(&self, cluster: &Cluster, from: Vector, rank: u32) -> f32 {
         self.descend(cluster, from, |middle, _| rank < middle).1
     }
+}
+
+/// Decides with this chance, and stretches the number for a further choice.
+#[inline(always)]
+fn takes_first(u: &mut f64, chance: f32) -> bool {
+    let (is_first, chance) = (*u < chance.into(), f64::from(chance));
+    *u = if is_first { *u / chance } else { (*u - chance) / (1.0 - chance) };
+    is_first
 }
 
 /// Halves the longest side of the box around the lamps' centres. `halves` has one entry fewer than `leaves`.

@@ -1,7 +1,7 @@
 use super::Vector;
 
 /// An orthonormal basis. On a surface, `z` is the shading normal.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Frame {
     pub x: Vector,
     pub y: Vector,

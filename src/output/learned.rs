@@ -3,11 +3,13 @@
 use std::path::Path;
 
 use anyhow::Result;
-use glam::Vec4;
+use glam::{Vec2, Vec4};
 use rayon::prelude::*;
 
 use super::Style;
 use super::draw::{Figure, Map, Panel, Sheet};
+use crate::learn::Beam;
+use crate::math::{Rgb, luminance};
 use crate::path::{BSDF, LIGHT, Recorder, Vertex};
 use crate::render::Render;
 
@@ -16,14 +18,23 @@ pub(super) const SHEET_FILE: &str = "learned.png";
 /// The paths that are traced again in each pixel.
 const PATHS: u32 = 2;
 
-/// Sums of the first vertex's light samples, direction samples and chance of guiding, and of the paths' rays.
-struct Survey(Vec4);
+#[derive(Default)]
+struct Survey {
+    /// Sums of the first vertex's light samples, direction samples and chance of guiding, and of the paths' rays.
+    sums: Vec4,
+    /// The indirect light that was found, and how much of it was left to light paths.
+    indirect: Vec2,
+}
 
 impl Recorder for Survey {
     fn vertex(&mut self, vertex: &Vertex) {
         if vertex.path.depth == 1 {
-            self.0 += Vec4::new(vertex.plan.counts[LIGHT], vertex.plan.counts[BSDF], vertex.guide_chance(), 0.0);
+            self.sums += Vec4::new(vertex.plan.counts[LIGHT], vertex.plan.counts[BSDF], vertex.guide_chance(), 0.0);
         }
+    }
+
+    fn sighting(&mut self, _group: usize, _beam: &Beam, _odds: f32, value: Rgb, ceded: f32) {
+        self.indirect += luminance(value) * Vec2::new(1.0, ceded);
     }
 }
 
@@ -34,14 +45,24 @@ pub fn remove_learned(folder: &Path) {
 
 /// Draws where a render's samples went, and what its paths now do at their first vertex.
 pub fn write_learned(folder: &Path, render: &Render, style: &Style) -> Result<()> {
-    let (window, tracer) = (render.film.window, render.tracer());
+    let (window, mut tracer) = (render.film.window, render.tracer());
+    tracer.emission = tracer.learned.map(|learned| &learned.emission);
     let survey = |&pixel: &[u32; 2]| {
-        let mut survey = Survey(Vec4::ZERO);
+        let mut survey = Survey::default();
         let trace = |index| tracer.trace(pixel, render.settings().numbers(pixel, index), &mut survey).rays;
         let rays: u32 = (0..PATHS).map(trace).sum();
-        survey.0.with_w(rays as f32) / PATHS as f32
+        (survey.sums.with_w(rays as f32) / PATHS as f32, survey.indirect)
     };
-    let surveys: Vec<Vec4> = window.positions().collect::<Vec<_>>().par_iter().map(survey).collect();
+    let (surveys, indirect): (Vec<_>, Vec<_>) = window.positions().collect::<Vec<_>>().par_iter().map(survey).unzip();
+    // Two paths often find no indirect light, so a pixel's share is that of the nine around it.
+    let ceded = |at: usize| {
+        let (x, y, width) = (at as u32 % window.width, at as u32 / window.width, window.width);
+        let near = |middle: u32, size: u32| middle.saturating_sub(1)..size.min(middle + 2);
+        let around = near(y, window.height).flat_map(|y| near(x, width).map(move |x| (y * width + x) as usize));
+        let sum: Vec2 = around.map(|at| indirect[at]).sum();
+        sum.y / sum.x.max(f32::MIN_POSITIVE)
+    };
+    let light_paths = format!("Light paths: {} a sample", tracer.emission.map_or(0.0, |emission| emission.share));
     let map = |value: &(dyn Fn(usize) -> f32 + Sync)| Map::from_fn(window.width, window.height, value);
     let sheet = Sheet::new("What the renderer has learned")
         .subtitle("Above 1 a technique is split, and below 1 it plays Russian roulette.")
@@ -53,6 +74,7 @@ pub fn write_learned(folder: &Path, render: &Render, style: &Style) -> Result<()
         .row([
             Panel::linear("Light samples", "at the first vertex", &map(&|at| surveys[at].x)),
             Panel::linear("Direction samples", "at the first vertex", &map(&|at| surveys[at].y)),
+            Panel::linear(&light_paths, "share of the indirect light", &map(&ceded)),
         ]);
     sheet.drawing(&style.load_font()?).save(&folder.join(SHEET_FILE))
 }

@@ -2,6 +2,7 @@
 
 use glam::Vec2;
 
+use super::odds::Ending;
 use super::vertex::Scatterer;
 use super::{BSDF, Contribution, LIGHT, LightOutcome, Path, Recorder, Technique, Vertex, Walk};
 use crate::light::{LightNumbers, LightSample};
@@ -42,13 +43,15 @@ impl<R: Recorder> Walk<'_, R> {
         let mut outcome =
             LightOutcome { group, estimate: Rgb::ZERO, unshadowed: Rgb::ZERO, traced_ray: candidate.is_some(), work };
         self.work += work;
-        if let Some(Candidate { light, densities, weight, factor }) = candidate {
+        if let Some(Candidate { light, densities, mut weight, factor }) = candidate {
             self.rays += 1;
             outcome.unshadowed = weight * factor * light.guess;
             let scene = self.tracer.scene;
-            let transmittance = scene.transmittance(&vertex.point, &light, vertex.medium_towards(light.direction));
+            let transmittance = scene.transmittance(vertex.point, &light, vertex.medium_towards(light.direction));
             if transmittance != Rgb::ZERO {
                 let unweighted = factor * transmittance * scene.lights.radiance(&light);
+                let arriving = unweighted * vertex.path.throughput / vertex.plan.counts[LIGHT];
+                weight *= self.kept_of_light_sample(vertex, group, &light, weight * arriving);
                 outcome.estimate = weight * unweighted;
                 self.gather(Contribution {
                     technique: Technique::Light,
@@ -59,7 +62,7 @@ impl<R: Recorder> Walk<'_, R> {
                     lamp: light.lamp,
                     densities,
                     weight,
-                    unweighted: unweighted * vertex.path.throughput / vertex.plan.counts[LIGHT],
+                    unweighted: arriving,
                 });
             }
         }
@@ -115,18 +118,19 @@ impl<R: Recorder> Walk<'_, R> {
     #[inline(always)]
     pub(super) fn emitted(&mut self, surface: &Surface, ray: &Ray, path: &Path) -> Rgb {
         let Some((radiance, lamp)) = surface.emitted(ray) else { return Rgb::ZERO };
-        let light_pdf = path.origin.zip(lamp).filter(|_| path.pdf.is_finite()).map_or(0.0, |(origin, lamp)| {
-            self.tracer.scene.lights.lamp_pdf(origin.light_groups, origin.point.position, lamp, &surface.point)
+        let ending = path.origin.zip(lamp).map(|(origin, lamp)| {
+            let (group, light_pdf) = self.tracer.scene.lights.lamp_pdf(origin.point.position, lamp, &surface.point);
+            Ending { group, lamp: Some((lamp, surface.point)), light_pdf, is_delta: false }
         });
-        self.found(radiance, light_pdf, ray, path, Some(surface.point.position), lamp)
+        self.found(radiance, ending, ray, path, Some(surface.point.position), lamp)
     }
 
     /// The weighted light of the sky and the sun, for a ray that has left the scene.
     pub(super) fn background(&mut self, ray: &Ray, path: &Path) -> Rgb {
-        let (lights, mut sum) = (&self.tracer.scene.lights, Rgb::ZERO);
-        let groups = path.origin.map_or(lights.by_power(), |origin| origin.light_groups);
-        lights.for_each_far(groups, ray.direction, |radiance, pdf| {
-            sum += self.found(radiance, pdf, ray, path, None, None)
+        let mut sum = Rgb::ZERO;
+        self.tracer.scene.lights.for_each_far(ray.direction, |radiance, group, light_pdf| {
+            let ending = Ending { group, lamp: None, light_pdf, is_delta: false };
+            sum += self.found(radiance, Some(ending), ray, path, None, None)
         });
         sum
     }
@@ -139,23 +143,28 @@ impl<R: Recorder> Walk<'_, R> {
         }
     }
 
-    /// Weighs radiance that a ray has found and that a light sample could have found with density `light_pdf`.
+    /// Weighs radiance that a ray has found and that a light sample could have found as `ending` says.
     #[inline]
     fn found(
         &mut self,
         radiance: Rgb,
-        light_pdf: f32,
+        ending: Option<Ending>,
         ray: &Ray,
         path: &Path,
         position: Option<Vector>,
         lamp: Option<u32>,
     ) -> Rgb {
         let (densities, scale) = match path.origin {
-            Some(origin) if path.pdf.is_finite() => (origin.densities(light_pdf, path.pdf), origin.plan.emission_scale),
+            Some(origin) if path.pdf.is_finite() => {
+                let sampled = ending.filter(|ending| ending.light_pdf > 0.0);
+                let light_pdf = sampled.map_or(0.0, |end| origin.light_groups.probability(end.group) * end.light_pdf);
+                (origin.densities(light_pdf, path.pdf), origin.plan.emission_scale)
+            }
             _ => ([0.0, f32::INFINITY], 1.0),
         };
-        let weight = self.tracer.strategy.heuristic().weight(BSDF, &densities);
+        let mut weight = self.tracer.strategy.heuristic().weight(BSDF, &densities);
         let unweighted = path.throughput * radiance * scale;
+        weight *= ending.map_or(1.0, |ending| self.kept_of_hit(path, ray.direction, &ending, weight * unweighted));
         let technique = if path.origin.is_some() { Technique::Bsdf } else { Technique::Camera };
         let (branch, depth, direction) = (path.branch, path.depth, ray.direction);
         self.gather(Contribution {

@@ -80,12 +80,13 @@ impl<R: Recorder> Walk<'_, R> {
                 let (weight, path, point, scatterer) = enter(medium, &stretch, flight.pdf(distance), path);
                 let numbers = self.block(&path, 0);
                 return radiance
-                    + weight * self.scattered(&self.vertex(point, None, scatterer, &path, &numbers), numbers);
+                    + weight * self.scattered(&self.vertex(&point, None, scatterer, &path, &numbers), numbers);
             }
             weight /= flight.survival(length);
         }
         if weight.element_sum() > 0.0 {
-            radiance += weight * self.outgoing(surface, ray, &Path { throughput: path.throughput * weight, ..*path });
+            let path = Path { throughput: path.throughput * weight, ..*path };
+            radiance += weight * self.outgoing(surface, ray, &path, self.block(&path, 0));
         }
         radiance
     }
@@ -102,7 +103,7 @@ impl<R: Recorder> Walk<'_, R> {
         if !(weight.is_finite() && weight != Rgb::ZERO) {
             return Rgb::ZERO;
         }
-        let mut vertex = self.vertex(point, None, scatterer, &path, numbers);
+        let mut vertex = self.vertex(&point, None, scatterer, &path, numbers);
         vertex.plan.counts = [1.0, 0.0];
         self.recorder.vertex(&vertex);
         weight * self.light_estimate(&vertex, 0, choice, on_light)
@@ -114,7 +115,7 @@ impl<R: Recorder> Walk<'_, R> {
         let medium = surface.medium_towards(ray.direction, path.medium);
         // The stretch that follows needs fresh numbers if the last one has used this depth's.
         let branch = path.branch.child(path.depth, if path.medium.is_some() { BOUNDARY_BRANCH } else { 0 });
-        self.incident(&surface.point.ray(ray.direction), &Path { medium, branch, ..*path }).0
+        self.incident(&surface.point.ray(ray.direction), &Path { medium, branch, odds: 0.0, ..*path }).0
     }
 }
 

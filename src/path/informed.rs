@@ -11,15 +11,15 @@ use crate::shape::SurfacePoint;
 /// Below this [`Bsdf::broadness`] a surface counts as glossy.
 const GLOSSY: f32 = 0.3;
 
-/// The samples that the more deserving technique takes at the first vertex, which share the cost of the camera ray.
-const FIRST_SAMPLES: f32 = 3.0;
+/// Stratification does most for the first vertex's light samples, so it splits into this share of the learned number.
+const FIRST_LIGHTS: f32 = 0.7;
 
 /// The range of a technique's expected samples at one vertex.
 const FEWEST: f32 = 0.03;
 const MOST: f32 = 12.0;
 
 /// What has seemed dark may hide a rare path, so roulette never raises a technique's throughput above this.
-const HEAVIEST: [f32; 2] = [2.0, 1.0];
+const HEAVIEST: [f32; 2] = [3.0, 1.5];
 
 /// From this expected number on it is rounded to a whole one, as rounding at random would add noise of its own.
 const WHOLE_FROM: f32 = 0.7;
@@ -35,6 +35,8 @@ pub struct Learning {
     pub hue: Rgb,
     /// What that ratio is multiplied by to become an error relative to the pixel.
     pub worth: f32,
+    /// See [`crate::learn::Cell::price`].
+    pub cell_price: f32,
     /// What the cell's chance of guiding is multiplied by.
     pub guidable: f32,
     /// What the light samples and the direction samples are expected to bring.
@@ -43,7 +45,7 @@ pub struct Learning {
 
 impl<'a, R> Walk<'a, R> {
     #[inline(always)]
-    pub(super) fn inform<'v>(&mut self, vertex: &mut Vertex<'v>, bsdf: &Bsdf, heading: Vector)
+    pub(super) fn inform<'v>(&self, vertex: &mut Vertex<'v>, bsdf: &Bsdf)
     where
         'a: 'v,
     {
@@ -52,8 +54,8 @@ impl<'a, R> Walk<'a, R> {
         let is_glossy = bsdf.broadness() < GLOSSY;
         let kind =
             SurfaceKind { is_glossy, is_first: path.depth == 1, is_last: path.depth + 1 == self.tracer.max_depth };
-        let address = if kind.is_first { self.on_axis(&vertex.point) } else { position };
-        let (index, cell) = learned.cache.find(address, bsdf.normal(), heading, kind);
+        let address = if kind.is_first { self.on_axis(vertex.point) } else { position };
+        let (index, cell) = learned.cache.find(address, bsdf.normal(), -vertex.wo, kind);
 
         let guidable = if is_glossy { 1.0 - bsdf.delta_probability() } else { bsdf.broadness() };
         if methods.guiding && cell.guide_chance * guidable > 0.0 {
@@ -66,15 +68,17 @@ impl<'a, R> Walk<'a, R> {
         let importance = path.throughput * self.scale;
         let worth = (importance * bsdf.albedo()).length();
         let means = [LIGHT, BSDF].map(|technique| cell.mean(technique) * bsdf.albedo());
-        vertex.learning = Some(Learning { cell: index, hue: importance / worth.max(1e-18), worth, guidable, means });
-        if path.depth == 1 {
-            self.price = cell.price / worth.max(1e-18) * FIRST_SAMPLES;
-        }
+        let hue = importance / worth.max(1e-18);
+        vertex.learning = Some(Learning { cell: index, hue, worth, cell_price: cell.price, guidable, means });
         if methods.splitting && self.price > 0.0 && path.depth < DEEP {
-            let throughput = (path.throughput * bsdf.albedo()).max_element() * path.eta_squared;
-            // A cell cannot tell which of its pixels hold a highlight.
-            let throughput = if kind.is_first && is_glossy { f32::INFINITY } else { throughput };
-            self.adopt(&mut vertex.plan, cell.counts(worth * self.price), throughput);
+            let mut counts = cell.counts(worth * self.price);
+            let mut throughput = (path.throughput * bsdf.albedo()).max_element() * path.eta_squared;
+            // A cell cannot tell which of its pixels hold a highlight or a patch of sun.
+            if kind.is_first {
+                counts[LIGHT] = counts[LIGHT].map(|count| (FIRST_LIGHTS * count).max(1.0));
+                throughput = if is_glossy { f32::INFINITY } else { throughput };
+            }
+            self.adopt(&mut vertex.plan, counts, throughput);
         }
     }
 
@@ -91,12 +95,14 @@ impl<'a, R> Walk<'a, R> {
     #[inline(always)]
     fn adopt(&self, plan: &mut Plan, counts: [Option<f32>; 2], throughput: f32) {
         let most = if self.work > SPLITTING_WORK { 1.0 } else { MOST };
-        for technique in [LIGHT, BSDF] {
-            if let Some(count) = counts[technique].filter(|_| plan.counts[technique] > 0.0) {
+        let adopted = |technique: usize| match counts[technique] {
+            Some(count) if plan.counts[technique] > 0.0 => {
                 let count = count.max((throughput / HEAVIEST[technique]).clamp(FEWEST, 1.0)).min(most);
-                plan.counts[technique] = if count > WHOLE_FROM { (count + 0.5) as i32 as f32 } else { count };
+                std::hint::select_unpredictable(count > WHOLE_FROM, (count + 0.5).floor(), count)
             }
-        }
-        plan.mis_counts = plan.counts;
+            _ => plan.counts[technique],
+        };
+        let (lights, directions) = (adopted(LIGHT), adopted(BSDF));
+        (plan.counts, plan.mis_counts) = ([lights, directions], [lights, directions]);
     }
 }

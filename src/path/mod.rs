@@ -1,12 +1,14 @@
 //! The path tracer: one loop, of which every strategy is a setting.
 //!
 //! A path is a tree. Each vertex takes a random number of light samples and of direction samples, and divides by the
-//! expected number: Russian roulette and splitting are the same step.
+//! expected number: Russian roulette and splitting are the same step. `auto` may add paths from the lights, in [`photon`].
 
 mod bias;
 mod direct;
 mod fog;
 mod informed;
+mod odds;
+mod photon;
 mod plan;
 mod recorder;
 mod roulette;
@@ -16,6 +18,7 @@ mod vertex;
 pub use bias::Bias;
 use glam::Vec2;
 pub use informed::Learning;
+pub use photon::Splat;
 pub use recorder::{Contribution, DirectionOutcome, LightOutcome, Recorder, Technique};
 pub use strategy::{BSDF, Estimator, Fog, LIGHT, Methods, Strategy};
 pub use vertex::{DirectionSample, Plan, Proposal, Vertex};
@@ -24,7 +27,7 @@ use self::vertex::Scatterer;
 use crate::bsdf::Bsdf;
 use crate::camera::Camera;
 use crate::description::Film;
-use crate::learn::Learned;
+use crate::learn::{Emission, Learned};
 use crate::math::{Ray, Rgb, with_best_instructions};
 use crate::sampling::table::Table;
 use crate::sampling::{BLOCK_SIZE, Block, Branch, Numbers};
@@ -49,6 +52,8 @@ pub struct Tracer<'a> {
     light_groups: Table<'a>,
     /// What `auto` has learned, for pixels within the window that it was learned for.
     pub learned: Option<&'a Learned>,
+    /// How light paths start, if there are any. Camera paths then cede a share of their light to them.
+    pub emission: Option<&'a Emission>,
 }
 
 /// A path as it travels along a ray.
@@ -63,6 +68,10 @@ pub struct Path<'a> {
     pub origin: Option<&'a Vertex<'a>>,
     /// The density with which the ray's direction was drawn; infinite from the camera or a delta lobe.
     pub pdf: f32,
+    /// The same if the BSDF alone had been sampled.
+    bsdf_pdf: f32,
+    /// The product of the factors in [`odds`] so far, or 0 if no light path could come this way.
+    odds: f32,
     medium: Option<usize>,
     /// Undoes what refraction has done to the throughput, which says nothing of the path's worth.
     eta_squared: f32,
@@ -77,6 +86,7 @@ impl<'a> Tracer<'a> {
             strategy,
             max_depth: max_depth.unwrap_or(DEPTH_LIMIT).min(DEPTH_LIMIT),
             learned: None,
+            emission: None,
             samples_lights: scene.lights.group_count() > 0 && (!prefers_bsdf || scene.lights.has_delta()),
             light_groups: if strategy.estimator == Estimator::Auto {
                 scene.lights.compensated()
@@ -91,13 +101,15 @@ impl<'a> Tracer<'a> {
         let [x, y, u, v, ..] = numbers.block(Branch::TRUNK, 0);
         let ray = self.camera.ray(pixel, Vec2::new(x, y), Vec2::new(u, v));
         let (branch, medium) = (Branch::TRUNK, self.scene.camera.medium);
+        let (throughput, pdf, odds) = (Rgb::ONE, f32::INFINITY, self.emission.map_or(0.0, |_| self.pixel_odds(pixel)));
         let path =
-            Path { depth: 1, branch, throughput: Rgb::ONE, origin: None, pdf: f32::INFINITY, medium, eta_squared: 1.0 };
-        let scale = self.learned.map_or(Rgb::ONE, |learned| learned.picture.scale(pixel));
+            Path { depth: 1, branch, throughput, origin: None, pdf, bsdf_pdf: pdf, odds, medium, eta_squared: 1.0 };
+        let picture = self.learned.map(|learned| &learned.picture);
+        let (scale, price) = picture.map_or((Rgb::ONE, 0.0), |picture| (picture.scale(pixel), picture.price(pixel)));
         let axis =
             if self.learned.is_some() { self.camera.ray(pixel, Vec2::splat(0.5), Vec2::splat(0.5)) } else { ray };
         let mut walk =
-            Walk { tracer: self, numbers, recorder, axis, scale, price: 0.0, gathered: Rgb::ZERO, rays: 0, work: 0 };
+            Walk { tracer: self, numbers, recorder, axis, scale, price, gathered: Rgb::ZERO, rays: 0, work: 0 };
         let radiance = if self.max_depth > 0 { walk.incident(&ray, &path).0 } else { Rgb::ZERO };
         Sample { radiance, rays: walk.rays, work: walk.work }
     }
@@ -131,7 +143,7 @@ struct Walk<'a, R> {
     axis: Ray,
     /// Turns radiance into an error relative to this pixel.
     scale: Rgb,
-    /// `√(work / variance)` of the pixel's samples, as the first vertex's cell knows it, or 0 if it does not.
+    /// See [`crate::learn::Picture::price`].
     price: f32,
     /// The sample's value so far.
     gathered: Rgb,
@@ -146,19 +158,21 @@ impl<R: Recorder> Walk<'_, R> {
             #[inline(always)]
             || {
                 (self.rays, self.work) = (self.rays + 1, self.work + RAY_WORK);
+                // Drawn now, the numbers are ready by the time that the ray is traced.
+                let numbers = self.block(path, 0);
                 let surface = self.tracer.scene.intersect(ray);
                 let radiance = match path.medium {
                     Some(medium) => self.through_medium(medium, surface.as_ref(), ray, path),
-                    None => self.outgoing(surface.as_ref(), ray, path),
+                    None => self.outgoing(surface.as_ref(), ray, path, numbers),
                 };
-                (radiance, surface.map_or(f32::INFINITY, |surface| surface.distance))
+                (radiance, surface.as_ref().map_or(f32::INFINITY, |surface| surface.distance))
             },
         )
     }
 
     /// The rendering equation: what the end of a ray emits, plus what it scatters.
     #[inline(always)]
-    fn outgoing(&mut self, surface: Option<&Surface>, ray: &Ray, path: &Path) -> Rgb {
+    fn outgoing(&mut self, surface: Option<&Surface>, ray: &Ray, path: &Path, numbers: Block) -> Rgb {
         let Some(surface) = surface else { return self.background(ray, path) };
         let emitted = self.emitted(surface, ray, path);
         if surface.is_passed(ray, path.origin.is_none()) {
@@ -167,17 +181,14 @@ impl<R: Recorder> Walk<'_, R> {
         if path.depth == self.tracer.max_depth {
             return emitted;
         }
-        let numbers = self.block(path, 0);
         let mut bsdf = Bsdf::black();
         surface.part.material.shade(&surface.shading, -ray.direction, &mut bsdf);
         if bsdf.albedo() == Rgb::ZERO {
             return emitted;
         }
-        let mut vertex = self.vertex(surface.point, Some(surface), Scatterer::Surface(&bsdf), path, &numbers);
-        if !bsdf.transmits() {
-            vertex.lit_side = surface.point.normal * -surface.point.normal.dot(ray.direction);
-        }
-        self.inform(&mut vertex, &bsdf, ray.direction);
+        let mut vertex = self.vertex(&surface.point, Some(surface), Scatterer::Surface(&bsdf), path, &numbers);
+        (vertex.wo, vertex.lit_side) = (-ray.direction, surface.lit_side(&bsdf, -ray.direction));
+        self.inform(&mut vertex, &bsdf);
         emitted + self.scattered(&vertex, numbers)
     }
 
@@ -212,6 +223,8 @@ impl<R: Recorder> Walk<'_, R> {
                 throughput: path.throughput * sample.weight / vertex.plan.counts[BSDF],
                 origin: Some(vertex),
                 pdf: sample.pdf,
+                bsdf_pdf: sample.bsdf_pdf,
+                odds: self.odds_after(vertex, &sample),
                 medium: vertex.medium_towards(sample.direction),
                 eta_squared: path.eta_squared * sample.eta * sample.eta,
             };

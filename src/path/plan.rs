@@ -19,7 +19,7 @@ impl<'a, R> Walk<'a, R> {
     #[inline(always)]
     pub(super) fn vertex<'v>(
         &self,
-        point: SurfacePoint,
+        point: &'v SurfacePoint,
         surface: Option<&'v Surface>,
         scatterer: Scatterer<'v>,
         path: &'v Path,
@@ -62,6 +62,7 @@ impl<'a, R> Walk<'a, R> {
             path,
             point,
             surface,
+            wo: Vector::ZERO,
             lit_side: Vector::ZERO,
             scatterer,
             proposal,

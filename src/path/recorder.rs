@@ -1,6 +1,7 @@
 //! What the path loop tells of its work. Recording never changes a sample.
 
 use super::Vertex;
+use crate::learn::Beam;
 use crate::math::{Rgb, Vector};
 use crate::sampling::Branch;
 
@@ -14,6 +15,10 @@ pub trait Recorder {
 
     /// What `auto` adds to the sample to cancel the noise of a technique's roulette. Its mean is zero.
     fn correction(&mut self, _technique: usize, _value: Rgb) {}
+
+    /// Light that a light path could have found along the same beam. The next contribution is this `value` less the
+    /// share that it `ceded`. See [`crate::learn::Sighting`] for the odds.
+    fn sighting(&mut self, _group: usize, _beam: &Beam, _odds: f32, _value: Rgb, _ceded: f32) {}
 
     /// The outcome of a light sample, whatever it found.
     fn light_sample(&mut self, _vertex: &Vertex, _outcome: &LightOutcome) {}

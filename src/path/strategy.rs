@@ -63,11 +63,13 @@ pub struct Methods {
     pub splitting: bool,
     /// Which pixels need the samples.
     pub adaptive: bool,
+    /// Where to start paths from the lights, and how many.
+    pub light_paths: bool,
 }
 
 impl Methods {
     const fn all(on: bool) -> Self {
-        Self { guiding: on, selection: on, splitting: on, adaptive: on }
+        Self { guiding: on, selection: on, splitting: on, adaptive: on, light_paths: on }
     }
 
     pub fn any(self) -> bool {
@@ -157,6 +159,7 @@ impl Strategy {
             switch("selection", self.methods.selection),
             switch("splitting", self.methods.splitting),
             switch("adaptive", self.methods.adaptive),
+            switch("light-paths", self.methods.light_paths),
             (true, "fog", name_in(&FOGS, self.fog).to_string()),
             (true, "sampler", self.sampler_name().to_string()),
             (true, "clamp", self.bias.clamp.map_or("off".into(), |limit| limit.to_string())),
@@ -184,6 +187,7 @@ impl Strategy {
             "selection" => self.methods.selection = look_up(&SWITCH, value, "switch")?,
             "splitting" => self.methods.splitting = look_up(&SWITCH, value, "switch")?,
             "adaptive" => self.methods.adaptive = look_up(&SWITCH, value, "switch")?,
+            "light-paths" => self.methods.light_paths = look_up(&SWITCH, value, "switch")?,
             "clamp" => self.bias.clamp = Some(Bias::parse_clamp(value)?),
             "psis" => self.bias.psis = look_up(&SWITCH, value, "switch")?,
             "fog" => self.fog = look_up(&FOGS, value, "way to sample fog")?,

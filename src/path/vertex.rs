@@ -18,11 +18,11 @@ use crate::shape::SurfacePoint;
 pub struct Vertex<'a> {
     /// How the path got here.
     pub path: &'a Path<'a>,
-    pub point: SurfacePoint,
+    pub point: &'a SurfacePoint,
     /// `None` in a medium.
     pub surface: Option<&'a Surface<'a>>,
-    /// The true normal on the side that light must come from, or zero if it may come from both. A shading normal
-    /// would let light through.
+    /// On a surface, the direction that the path came from and [`Surface::lit_side`].
+    pub(super) wo: Vector,
     pub(super) lit_side: Vector,
     pub(super) scatterer: Scatterer<'a>,
     pub(super) proposal: Proposal<'a>,

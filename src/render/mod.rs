@@ -4,8 +4,10 @@
 //! seed and sample count give the same bits on any number of threads, however often the work was stopped on the way.
 
 mod budget;
+mod notebook;
 mod pilot;
 mod schedule;
+mod splats;
 
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -17,10 +19,12 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 pub use self::budget::{Budget, MAX_SAMPLES};
 use self::pilot::Pilot;
+use self::schedule::Pass;
+use self::splats::Splats;
 use crate::description;
 use crate::film::{Extras, Film, Layers, Tally, Tile, Window};
 use crate::learn::Learned;
-use crate::math::hash;
+use crate::math::{Rgb, hash};
 use crate::path::{Estimator, Recorder, Sample, Strategy, Tracer};
 use crate::sampling::Numbers;
 use crate::scene::Scene;
@@ -71,18 +75,22 @@ pub struct Render<'a> {
     settings: Settings,
     pub film: Film,
     progress: Progress,
+    /// The light paths of the pass that is under way.
+    splats: Option<Splats>,
     work: AtomicU64,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Progress {
-    /// The passes that are complete.
-    pass: u32,
+    /// The mean samples in a pixel that the complete passes stand for.
+    mean: u32,
+    /// Under `auto`, what they have brought each pixel to.
+    counts: Vec<u32>,
     pilot: Option<Pilot>,
 }
 
 /// Marks saved progress. Change it with anything that [`Progress`] holds or that decides what it holds.
-const PROGRESS_VERSION: u64 = 2;
+const PROGRESS_VERSION: u64 = 3;
 
 impl<'a> Render<'a> {
     pub fn new(scene: &'a Scene, settings: Settings) -> Self {
@@ -101,9 +109,11 @@ impl<'a> Render<'a> {
             .split_last_chunk()
             .filter(|(bytes, sum)| xxh3_64_with_seed(bytes, PROGRESS_VERSION) == u64::from_le_bytes(**sum))
             .and_then(|(bytes, _)| postcard::from_bytes(bytes).ok());
-        let pilot = || settings.strategy.methods.any().then(|| Pilot::new(scene, film.window));
-        let progress = saved.unwrap_or_else(|| Progress { pass: 0, pilot: pilot() });
-        Self { scene, settings, film, progress, work: AtomicU64::new(0) }
+        let progress = saved.unwrap_or_else(|| {
+            let pilot = settings.strategy.methods.any().then(|| Pilot::new(scene, film.window));
+            Progress { mean: 0, counts: vec![0; pilot.as_ref().map_or(0, |_| film.window.area())], pilot }
+        });
+        Self { scene, settings, film, progress, splats: None, work: AtomicU64::new(0) }
     }
 
     /// All that [`Self::resume`] needs beside the film: the pass, and what has been learned.
@@ -127,7 +137,7 @@ impl<'a> Render<'a> {
         self.work.load(Ordering::Relaxed) + self.progress.pilot.as_ref().map_or(0, |pilot| pilot.work)
     }
 
-    /// The tracer that draws this render's next samples.
+    /// The tracer that draws this render's next samples, but with nothing ceded to light paths: its mean is the pixel's.
     pub fn tracer(&self) -> Tracer<'_> {
         self.settings.tracer(self.scene, self.progress.pilot.as_ref().map(|pilot| &pilot.learned))
     }
@@ -152,7 +162,7 @@ impl<'a> Render<'a> {
         let limit = budget.samples.unwrap_or(MAX_SAMPLES).min(MAX_SAMPLES);
         let area = self.film.window.area() as u64;
         while let Some(allowance @ 1..) = (u64::from(limit) * area).checked_sub(self.film.sample_count()) {
-            let samples = u64::from(schedule::samples_trained_for(self.progress.pass)) * area;
+            let samples = u64::from(schedule::samples_trained_for(self.progress.mean)) * area;
             let is_trained = self
                 .progress
                 .pilot
@@ -161,33 +171,41 @@ impl<'a> Render<'a> {
             if !(is_trained && self.run_pass(limit, allowance, budget)) {
                 break;
             }
-            self.progress.pass += 1;
         }
         self.film.sample_count() >= u64::from(limit) * area
     }
 
     /// Works on the current pass, adding at most `allowance` samples, and says whether it is complete.
     fn run_pass(&mut self, limit: u32, allowance: u64, budget: &Budget) -> bool {
-        let Self { scene, settings, film, progress: Progress { pass, pilot }, work } = self;
-        let tracer = settings.tracer(scene, pilot.as_ref().map(|pilot| &pilot.learned));
-        let weight = pilot.as_ref().map_or(1.0, Pilot::sample_weight);
-        let picture = tracer.learned.filter(|_| settings.strategy.methods.adaptive).map(|learned| &learned.picture);
-        let mean = schedule::samples_after(*pass);
-        let is_even = picture.is_none() || mean <= schedule::EVEN_SAMPLES;
-        let target = |pixel| match picture {
-            Some(picture) if !is_even => schedule::share_of(mean, picture.rate(pixel), pixel),
-            _ => mean.min(limit),
-        };
+        let Self { scene, settings, film, progress: Progress { mean, counts, pilot }, splats, work } = self;
+        let mut tracer = settings.tracer(scene, pilot.as_ref().map(|pilot| &pilot.learned));
+        tracer.emission = tracer.learned.map(|learned| &learned.emission).filter(|emission| emission.share > 0.0);
+        let rates = tracer.learned.filter(|_| settings.strategy.methods.adaptive).map(|learned| &learned.picture);
+        let pass = Pass::new(*mean, film.window, counts, rates, tracer.emission.is_some());
+        let (ceiling, weight) = (pass.ceiling(limit), pilot.as_ref().map_or(1.0, Pilot::sample_weight));
+        let target = |pixel| ceiling.unwrap_or_else(|| pass.samples(pixel).end);
         let (quotas, is_affordable) = schedule::quotas(&film.tiles, target, allowance);
 
+        if let Some(emission) = tracer.emission.filter(|_| quotas.iter().any(|&quota| quota > 0)) {
+            let splats = splats.get_or_insert_with(|| Splats::new(settings, emission, pass.means.clone()));
+            work.fetch_add(splats.trace(&tracer, budget), Ordering::Relaxed);
+            if !splats.is_complete() {
+                return false;
+            }
+        }
+
         let fill = |(tile, mut quota): (&mut Tile, u64)| {
-            let (mut meter, mut spent) = (budget.meter(*pass > 0), 0);
+            let (mut meter, mut spent) = (budget.meter(pass.means.start > 0), 0);
             let is_in_time = tile.window.positions().enumerate().all(|(place, pixel)| {
-                (tile.pixels[place].samples()..target(pixel)).take(quota as usize).all(|index| {
+                let due = pass.samples(pixel);
+                (tile.pixels[place].samples()..ceiling.unwrap_or(due.end)).take(quota as usize).all(|index| {
                     meter.spend(|| {
                         let mut tally = Tally::default();
                         let sample = tracer.trace(pixel, settings.numbers(pixel, index), &mut tally);
-                        tile.add(place, sample.radiance, weight, &tally);
+                        let carried =
+                            splats.as_ref().map_or(Rgb::ZERO, |splats| splats.carried(pixel, index, due.len()));
+                        tally.carry(carried);
+                        tile.add(place, sample.radiance + carried, weight, &tally);
                         (quota, spent) = (quota - 1, spent + u64::from(sample.work));
                         sample.rays
                     })
@@ -197,7 +215,11 @@ impl<'a> Render<'a> {
             is_in_time
         };
         let is_in_time = film.tiles.par_iter_mut().zip(quotas).with_max_len(8).all(fill);
-        is_in_time && is_affordable && !(is_even && mean > limit)
+        let is_complete = is_in_time && is_affordable && ceiling.is_none();
+        if is_complete {
+            (*mean, *counts, *splats) = (pass.means.end, pass.final_counts(), None);
+        }
+        is_complete
     }
 
     /// The image and its statistics as they stand.

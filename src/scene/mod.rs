@@ -8,6 +8,7 @@ use self::geometry::Geometry;
 pub use self::geometry::Surface;
 use self::part::Form;
 pub use self::part::Part;
+use crate::bsdf::Bsdf;
 use crate::description::{Camera, Film, Medium};
 use crate::light::{AreaLamp, Lamp, LampShape, LightNumbers, LightSample, Lights};
 use crate::math::{Bounds, Ray, Rgb, Vector};
@@ -51,16 +52,18 @@ impl Scene {
 
     #[inline(always)]
     fn intersect_within(&self, ray: &Ray, limit: f32) -> Option<Surface<'_>> {
-        let mut surface = self.geometry.intersect(ray, limit);
-        if self.has_invisible
-            && let Some(boundary) = &mut surface
-            && boundary.part.material.is_invisible()
-            && boundary.part.emission.is_none()
-            && let Some(flush) = self.geometry.flush_with(boundary, ray, limit)
-        {
-            *boundary = flush;
+        if self.has_invisible {
+            self.intersect_among_boundaries(ray, limit)
+        } else {
+            self.geometry.intersect(ray, limit)
         }
-        surface
+    }
+
+    #[inline(never)]
+    fn intersect_among_boundaries(&self, ray: &Ray, limit: f32) -> Option<Surface<'_>> {
+        let surface = self.geometry.intersect(ray, limit)?;
+        let is_boundary = surface.part.material.is_invisible() && surface.part.emission.is_none();
+        is_boundary.then(|| self.geometry.flush_with(&surface, ray, limit)).flatten().or(Some(surface))
     }
 
     /// As [`Lights::sample`], with textures looked up.
@@ -73,6 +76,33 @@ impl Scene {
             *guess = self.varying_radiance(*lamp, *varying, end.position);
         }
         (group, sample)
+    }
+
+    /// As [`Lamp::intensity`], with textures looked up.
+    pub fn intensity(&self, lamp: u32, point: &SurfacePoint, direction: Vector) -> Rgb {
+        let varying = self.varying_lamps.get(lamp as usize).copied().flatten();
+        let radiance = varying.map(|varying| self.varying_radiance(lamp, varying, point.position));
+        self.lights.lamps()[lamp as usize].intensity(point.normal, direction, radiance)
+    }
+
+    /// A ray through a point that starts before anything that it could meet.
+    pub fn ray_from_outside(&self, through: Vector, direction: Vector) -> Ray {
+        let bounds = self.bounds();
+        let lead = (through - bounds.center()).dot(direction) + 0.55 * bounds.size().dot(direction.abs());
+        let slack = 1e-3 * bounds.size().max_element() + 1e-5 * through.abs().max_element();
+        Ray { origin: through - (lead + slack) * direction, direction }
+    }
+
+    /// Whether light paths can be traced: they know nothing of media.
+    pub fn suits_light_paths(&self) -> bool {
+        self.media.is_empty() && !self.has_invisible
+    }
+
+    /// Whether no surface lies between two points.
+    #[inline(always)]
+    pub fn is_open_between(&self, from: &SurfacePoint, to: Vector) -> bool {
+        let (ray, limit) = shadow_ray(from, to - from.position, Some(SurfacePoint::in_the_open(to)));
+        !self.geometry.is_blocked(&ray, limit)
     }
 
     fn varying_radiance(&self, lamp: u32, varying: VaryingLamp, position: Vector) -> Rgb {
@@ -162,6 +192,13 @@ impl Surface<'_> {
         (emission.two_sided || self.point.normal.dot(ray.direction) < 0.0).then(|| {
             (emission.radiance.color(&self.shading.texture).max(Rgb::ZERO), self.part.lamps[self.triangle as usize])
         })
+    }
+
+    /// The true normal on the side that light must come from to leave towards `wo`, or zero if it may come from both.
+    /// A shading normal would let light through.
+    #[inline]
+    pub fn lit_side(&self, bsdf: &Bsdf, wo: Vector) -> Vector {
+        if bsdf.transmits() { Vector::ZERO } else { self.point.normal * self.point.normal.dot(wo) }
     }
 
     /// Whether a ray goes on as if the surface were not there.

@@ -130,8 +130,14 @@ impl Patch {
         if let Some((weights, pdf)) = near {
             return (self.at(weights), pdf);
         }
-        let point = self.at(if self.is_rectangle { u } else { warp::triangle(u) });
-        (point, point.solid_angle_pdf(1.0 / self.area, from))
+        let (point, pdf) = self.sample_area(u);
+        (point, point.solid_angle_pdf(pdf, from))
+    }
+
+    /// Draws a point, and gives its density per area.
+    #[inline(always)]
+    pub fn sample_area(&self, u: Vec2) -> (SurfacePoint, f32) {
+        (self.at(if self.is_rectangle { u } else { warp::triangle(u) }), 1.0 / self.area)
     }
 
     #[inline(never)]

@@ -156,13 +156,18 @@ impl Quadric {
             let point = SurfacePoint { position, normal: outwards * self.side as f32, margin };
             return (point, 1.0 / (TAU * height));
         }
+        let (point, pdf) = self.sample_area(u);
+        (point, point.solid_angle_pdf(pdf, from))
+    }
+
+    /// Draws a point, and gives its density per area.
+    pub fn sample_area(&self, u: Vec2) -> (SurfacePoint, f32) {
         let local = match self.kind {
             QuadricKind::Sphere => warp::spherical_cap(u, 2.0).as_dvec3().normalize(),
             QuadricKind::Disk => warp::disk(u).as_dvec2().extend(0.0),
             QuadricKind::Cylinder => Vec2::from(sin_cos_turns(u.x)).as_dvec2().normalize().extend(u.y.into()),
         };
-        let point = self.point(local);
-        (point, point.solid_angle_pdf(self.area_pdf(local), from))
+        (self.point(local), self.area_pdf(local))
     }
 
     /// The density with which [`Self::sample`] draws `point`.

@@ -31,9 +31,11 @@ fn calibration(scene: &Description, strategy: &str, claim: impl Fn(&PixelStats) 
 fn variance_maps_match_the_spread_over_seeds() {
     let direct = Description { max_depth: Some(2), name: "direct".into(), ..rooms::one_lamp() };
     let mut failures = Failures::default();
-    for (scene, strategies) in
-        [(&direct, &["power", "optimal"][..]), (&rooms::one_lamp(), &["power:sampler=sobol", "auto"])]
-    {
+    for (scene, strategies) in [
+        (&direct, &["power", "optimal"][..]),
+        (&rooms::one_lamp(), &["power:sampler=sobol", "auto"]),
+        (&rooms::uplighter(), &["auto"]),
+    ] {
         for strategy in strategies {
             let (ratio, coverage) = calibration(scene, strategy, |pixel| pixel.variance);
             if !(0.85..1.15).contains(&ratio) || !(0.9..0.98).contains(&coverage) {

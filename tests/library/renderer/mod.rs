@@ -4,6 +4,7 @@ mod agreement;
 mod closed_forms;
 mod errors;
 mod learning;
+mod light_paths;
 mod random;
 mod rooms;
 mod stage;

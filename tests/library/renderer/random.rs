@@ -2,7 +2,7 @@
 
 use glam::{Affine3A, Quat, Vec3};
 use mistrace::description::Shape::*;
-use mistrace::description::{Falloff, Filter, Instance, Projection, Relief, Spot};
+use mistrace::description::{Falloff, Filter, Instance, Projection, Relief, Scattering, Spot};
 use mistrace::stats::Random;
 
 use super::stage::*;
@@ -121,6 +121,31 @@ fn every_sample_is_finite() {
         }
     }
     assert!(rendered > 200);
+}
+
+#[test]
+fn light_paths_balance_in_any_scene() {
+    let (mut failures, mut ceding) = (Failures::default(), 0);
+    for seed in 0..16 {
+        let (mut scene, mut dice) = Dice::scene(seed, false);
+        scene.media.clear();
+        scene.objects.iter_mut().for_each(|object| object.media = None);
+        scene
+            .materials
+            .iter_mut()
+            .filter(|material| matches!(material.scattering, Scattering::Invisible))
+            .for_each(|material| *material = diffuse(0.7));
+        scene.add(Rectangle, diffuse(0.8)).facing([0.0, -1.0, 0.3]).at([0.0, 1.0, 0.0], 2.0);
+        let scene =
+            Description { max_depth: Some(6), ..scene.moved(dice.pick([1e-5, 1.0, 1e5]), dice.turn(), Vec3::ZERO) };
+        let (share, distance) = light_paths::balance(&scene, None, 1.0);
+        ceding += usize::from(share > 0.002);
+        failures
+            .0
+            .extend((distance >= LIMIT).then(|| format!("{}: cedes {share:.4}, {distance:.1} errors", scene.name)));
+    }
+    failures.assert_none();
+    assert!(ceding >= 8, "{ceding}");
 }
 
 #[test]

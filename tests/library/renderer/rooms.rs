@@ -67,6 +67,17 @@ pub fn many_lamps() -> Description {
     room
 }
 
+/// Lit only by way of small bright patches, which camera paths find by luck.
+pub fn uplighter() -> Description {
+    let mut room = room("uplighter");
+    for i in 0..24 {
+        let (position, axis) = ([0.3 * (i % 6) as f32 - 0.75, 0.4 * (i / 6) as f32 - 0.6, 0.5], Vector::Z);
+        let spot = Spot { axis, inner_angle: 0.04, outer_angle: 0.05, falloff: Falloff::LinearInAngle };
+        room.lights.push(point(position, 100.0, Some(spot)));
+    }
+    room
+}
+
 /// Three segments deep, so that the last one matters.
 pub fn masks() -> Description {
     let mut room = Description { max_depth: Some(3), ..room("masks") };
