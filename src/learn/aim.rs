@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::math::{BELOW_ONE, Frame, Vector};
 
+/// Fewer beams span no box.
+const FEWEST: usize = 3;
+
 /// A box is halved while it has this many beams, down to this depth.
 const DIVISIBLE: usize = 24;
 const MAX_DEPTH: u32 = 8;
@@ -64,7 +67,7 @@ impl Aim {
         let chart = Chart { frame: Frame::around(mean.try_normalize()?), pivot: is_far.then(|| focus(beams)) };
         let mut points: Vec<_> =
             beams.iter().filter_map(|(beam, weight)| Some((chart.place(beam)?.0, *weight))).collect();
-        (points.len() >= DIVISIBLE / 2).then(|| {
+        (points.len() >= FEWEST).then(|| {
             let mut nodes = Vec::new();
             divide(&mut points, [Vec2::NEG_INFINITY, Vec2::INFINITY], 0, &mut nodes);
             Self { chart, nodes }
@@ -158,7 +161,7 @@ fn divide(points: &mut [(Vec2, f32)], limits: [Vec2; 2], depth: u32, nodes: &mut
     let [low, high] = points.iter().fold(corners, |[low, high], point| [low.min(point.0), high.max(point.0)]);
     let (count, axis) = (points.len(), (high - low).max_position());
     if count < DIVISIBLE || depth == MAX_DEPTH {
-        let margin = (high - low) * MARGIN / count as f32;
+        let margin = (high - low) * MARGIN / (count as f32).max(MARGIN);
         let corner = (low - margin).max(limits[0]);
         return nodes.push(Node::Box { corner, size: (high + margin).min(limits[1]) - corner });
     }

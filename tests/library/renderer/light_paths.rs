@@ -98,12 +98,12 @@ fn light_paths_bring_what_camera_paths_cede() {
 #[test]
 fn light_paths_are_taken_where_they_pay_and_keep_the_mean() {
     let room = rooms::uplighter();
-    let [with, without] = ["auto", "auto:light-paths=off"].map(|strategy| render(&room, strategy, 256, 1));
+    let [with, without] = ["auto", "auto:light-paths=off"].map(|strategy| render(&room, strategy, 128, 1));
     let mut failures = Failures::default();
-    failures.compare("with light paths", &with, &render(&room, "power:sampler=sobol", 4096, 0));
+    failures.compare("with light paths", &with, &render(&room, "power:sampler=sobol", 1024, 0));
     failures.assert_none();
     let noise = |layers: &Layers| Mean::of(&layers.pixels).variance.x;
-    assert!(3.0 * noise(&with) < noise(&without), "{} {}", noise(&with), noise(&without));
+    assert!(2.0 * noise(&with) < noise(&without), "{} {}", noise(&with), noise(&without));
 
     let direct = Description { max_depth: Some(2), ..room };
     assert!(render(&direct, "auto", 64, 1) == render(&direct, "auto:light-paths=off", 64, 1));

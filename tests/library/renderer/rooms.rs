@@ -70,10 +70,12 @@ pub fn many_lamps() -> Description {
 /// Lit only by way of small bright patches, which camera paths find by luck.
 pub fn uplighter() -> Description {
     let mut room = room("uplighter");
-    for i in 0..24 {
-        let (position, axis) = ([0.3 * (i % 6) as f32 - 0.75, 0.4 * (i / 6) as f32 - 0.6, 0.5], Vector::Z);
-        let spot = Spot { axis, inner_angle: 0.04, outer_angle: 0.05, falloff: Falloff::LinearInAngle };
-        room.lights.push(point(position, 100.0, Some(spot)));
+    (room.film.width, room.film.height) = (32, 32);
+    let spot = Spot { axis: Vector::Z, inner_angle: 0.7, outer_angle: 0.8, falloff: Falloff::LinearInAngle };
+    room.lights.push(point([0.0; 3], 60.0, Some(spot)));
+    // A grille lets a seventh of the lamp's cone through, in thin strips.
+    for i in 0..9 {
+        room.add(Rectangle, diffuse(0.0)).stretched([0.06, 1.0, 1.0]).at([0.014 * (i - 4) as f32, 0.0, 0.05], 0.1);
     }
     room
 }
