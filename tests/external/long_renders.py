@@ -2,7 +2,7 @@
 
 Usage: python3 -u tests/external/long_renders.py BINARY [error|kills|shards|time|large|saving|million ...]
 
-`time`, `large` and `saving` need an idle machine. All take about five minutes on two cores.
+`time`, `large` and `saving` need an idle machine. All take about ten minutes on one core.
 """
 
 import json
@@ -135,7 +135,7 @@ def large() -> bool:
 
 
 def saving() -> bool:
-    """A save lasts from the appearance of its first temporary file until the last has been renamed."""
+    """The share of the time in which a file is being written, which its temporary name shows."""
     holds = True
     for size in ["256x256", "1280x720"]:
         process, polls, busy = start(f"render cornell-box --size {size} --time 45s -o saving-{size}"), 0, 0
