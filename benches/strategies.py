@@ -15,7 +15,8 @@ import numpy as np
 import OpenEXR
 
 SCENES = "veach-mis,cornell-box,sunset,lanterns,door-ajar,fog"
-STRATEGIES = "power,auto,auto:guiding=off,auto:selection=off,auto:splitting=off,auto:adaptive=off"
+METHODS = ["guiding", "selection", "splitting", "adaptive", "light-paths"]
+STRATEGIES = ",".join(["power", "auto", *(f"auto:{method}=off" for method in METHODS)])
 
 
 def render(binary: str, scene: str, strategy: str, seconds: float, seed: int) -> tuple[np.ndarray, float]:

@@ -1,7 +1,7 @@
 //! The path tracer: one loop, of which every strategy is a setting.
 //!
 //! A path is a tree. Each vertex takes a random number of light samples and of direction samples, and divides by the
-//! expected number: Russian roulette and splitting are the same step. `auto` may add paths from the lights, in [`photon`].
+//! expected number: Russian roulette and splitting are the same step. `auto` may add paths from the lights, in `photon.rs`.
 
 mod bias;
 mod direct;
@@ -70,7 +70,7 @@ pub struct Path<'a> {
     pub pdf: f32,
     /// The same if the BSDF alone had been sampled.
     bsdf_pdf: f32,
-    /// The product of the factors in [`odds`] so far, or 0 if no light path could come this way.
+    /// The product of the factors in `odds.rs` so far, or 0 if no light path could come this way.
     odds: f32,
     medium: Option<usize>,
     /// Undoes what refraction has done to the throughput, which says nothing of the path's worth.
