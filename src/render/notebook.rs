@@ -16,6 +16,9 @@ const SMALL_SIGHTING: f32 = 0.3;
 /// The share of direct light's variance that is expected to outlast stratification.
 const DIRECT_NOISE: f32 = 0.2;
 
+/// Direct light that is this many times its pixel mostly shows that the pixel is brighter than was thought.
+const DIRECT_LIMIT: f32 = 4.0;
+
 #[derive(Default)]
 pub struct Notebook {
     pub records: Vec<Record>,
@@ -95,8 +98,11 @@ impl Recorder for Notebook {
         if !std::mem::take(&mut self.is_sighted) && contribution.depth > 1 {
             // Small values are common ones, and most of their square is mean rather than variance.
             let value = self.relative(contribution.value());
-            let share = value.min(1.0) * if contribution.depth == 2 { DIRECT_NOISE } else { 1.0 };
-            self.survey.other_squares += share * value * value.min(0.3 * LARGEST_ERROR) / self.effort;
+            let square = match contribution.depth {
+                2 => DIRECT_NOISE * value.min(DIRECT_LIMIT).powi(2),
+                _ => value * value.min(0.1 * LARGEST_ERROR),
+            };
+            self.survey.other_squares += value.min(1.0) * square / self.effort;
         }
     }
 
