@@ -215,8 +215,10 @@ impl Cell {
         }
         if observations.len() >= if has_guide { 1 } else { ENOUGH } {
             self.guide = memory.fit.learn(&observations, (1.0 - self.guide_chance).min(0.5), memory.radius);
-            let Moments { sum, squares, .. } = memory.moments[1];
-            self.guide_chance = memory.trial.best_chance(squares.typical(), sum * sum / squares.count);
+            let [direct, other] = memory.moments.map(|moments| moments.sum.max(0.0) / moments.squares.count.max(1e-9));
+            let (squares, direct_share) = (memory.moments[1].squares, direct / (direct + other).max(1e-30));
+            self.guide_chance =
+                memory.trial.best_chance(squares.typical(), other * other * squares.count, direct_share);
         }
     }
 

@@ -21,7 +21,7 @@ const RARE: f32 = 10.0;
 const RAREST: f32 = 500.0;
 
 /// Light paths make camera paths a little slower, so they have to win by this factor.
-const MARGIN: f32 = 1.1;
+const MARGIN: f32 = 1.25;
 
 /// Older sightings are forgotten.
 const MAX_SIGHTINGS: usize = 1 << 15;

@@ -13,6 +13,10 @@ const MARGIN: f32 = 1.05;
 /// A few huge values would decide by luck, so this many more are imagined that go as expected.
 const IMAGINED: f32 = 2.0;
 
+/// Where light samples bring all the light, those few are strays that tell nothing of the next, and guiding is expected
+/// to add this much to their second moment.
+const WARINESS: f32 = 4.0;
+
 /// `Σ value²` under each of the [`CHANCES`].
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Trial([f32; CHANCES.len()]);
@@ -31,11 +35,13 @@ impl Trial {
     }
 
     /// `typical` is the size of the squares that make up most of the sums, and `floor` what they would be without noise.
-    pub fn best_chance(&self, typical: f32, floor: f32) -> f32 {
+    /// Light samples bring `direct_share` of the light.
+    pub fn best_chance(&self, typical: f32, floor: f32, direct_share: f32) -> f32 {
+        let wariness = WARINESS * direct_share * direct_share;
         let score = |(sum, (chance, expected)): (&f32, (f32, f32))| {
             (
                 (sum - 0.9 * floor).max(0.1 * sum) * if chance > 0.0 { MARGIN } else { 1.0 }
-                    + IMAGINED * typical * expected,
+                    + IMAGINED * typical * expected * (1.0 + wariness * chance),
                 chance,
             )
         };
