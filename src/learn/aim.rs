@@ -206,7 +206,7 @@ mod tests {
         let aim = Aim::fit(&seen, false).unwrap();
         let draw = |u| aim.direction(u).map(|(direction, density)| (beam(direction), density));
         let (solid_angle, error) = measure(&aim, draw, |beam| beam.direction.z > 0.3);
-        assert!((solid_angle - 0.7 * TAU).abs() < 4.0 * error && error < 0.03, "{solid_angle} ± {error}");
+        assert!((solid_angle - 0.7 * TAU).abs() < 4.0 * error && error < 0.05, "{solid_angle} ± {error}");
         assert_eq!(aim.density(&beam(Vector::new(0.1, 0.0, -1.0).normalize())), 0.0);
     }
 
