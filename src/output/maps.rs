@@ -38,6 +38,11 @@ pub fn ess_map(layers: &Layers, style: &Style) -> Map {
     })
 }
 
+/// The samples at which an ESS scale ends. A few pixels with very many must not leave the rest in the dark.
+pub fn ess_ceiling(most_samples: u32, mean_samples: f64) -> u32 {
+    most_samples.min((3.0 * mean_samples).ceil() as u32)
+}
+
 /// One map for each of several renders, on one scale.
 #[derive(Clone, Debug)]
 pub struct MapSet {
@@ -59,10 +64,10 @@ impl MapSet {
         Self { title: title.into(), maps, colors: ColorScale::new(label, scale, Palette::Magma) }
     }
 
-    /// From what [`ess_map`] gave for this style, and the most samples in any pixel.
-    pub fn ess(maps: Vec<Map>, most_samples: u32, style: &Style) -> Self {
+    /// From what [`ess_map`] gave for this style, and their [`ess_ceiling`].
+    pub fn ess(maps: Vec<Map>, ceiling: u32, style: &Style) -> Self {
         let (title, label, top) = match style.ess.unwrap_or_default() {
-            EssKind::Count => ("Effective sample size", "ESS = (ΣY)² / ΣY²", most_samples.max(1)),
+            EssKind::Count => ("Effective sample size", "ESS = (ΣY)² / ΣY²", ceiling.max(1)),
             EssKind::Share => ("Effective share", "ESS / N, for N samples", 1),
         };
         let Range(low, high) = style.ess_range.unwrap_or(Range(0.0, f64::from(top)));

@@ -67,9 +67,10 @@ pub(super) fn write_developed(
     // The numbers are saved even if the pictures fail.
     let summary = complete(summary, &census);
     write_json(&folder.join("summary.json"), &summary)?;
+    let ceiling = maps::ess_ceiling(census.most_samples, census.samples / census.pixels);
     let (variance, ess) = rayon::join(
         || MapSet::variance(vec![variance], style).panels().remove(0),
-        || MapSet::ess(vec![ess], census.most_samples, style).panels().remove(0),
+        || MapSet::ess(vec![ess], ceiling, style).panels().remove(0),
     );
     write_pictures(folder, [&Panel::new("Image", image), &variance, &ess], removed, &summary, &style.load_font()?)?;
     Ok(summary)

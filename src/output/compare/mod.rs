@@ -120,8 +120,8 @@ impl<'a> Report<'a> {
         let renders: Vec<&Layers> = comparison.contenders.iter().map(|contender| &contender.layers).collect();
         let lattice = Lattice::within(comparison.size(), OVERVIEW_PIXELS);
         let consensus = consensus(&comparison.contenders, Lattice { stride: 1, ..lattice });
-        let samples = renders.par_iter().flat_map_iter(|layers| &layers.pixels).map(|pixel| pixel.samples);
-        let most_samples = samples.max().unwrap_or(1);
+        let most_samples = |layers: &Layers| layers.pixels.iter().map(|pixel| pixel.samples).max().unwrap_or(1);
+        let ceiling = renders.par_iter().map(|layers| maps::ess_ceiling(most_samples(layers), layers.spp())).max();
         let mut warnings = Vec::new();
         for (origin, contender) in origins.iter().zip(&comparison.contenders) {
             for warning in &origin.summary.warnings {
@@ -150,7 +150,7 @@ impl<'a> Report<'a> {
             ),
             ess: MapSet::ess(
                 renders.iter().map(|layers| maps::ess_map(layers, &style)).collect(),
-                most_samples,
+                ceiling.unwrap_or(1),
                 &style,
             ),
             overview: renders.par_iter().map(|layers| lattice.layers(layers)).collect(),
