@@ -4,11 +4,13 @@ mod bounds;
 mod color;
 mod frame;
 mod hash;
+mod wave;
 
 pub use bounds::Bounds;
 pub use color::{Rgb, linear_to_srgb, luminance, srgb_to_linear};
 pub use frame::Frame;
 pub use hash::{hash, mix, unit_float};
+pub use wave::{WAVE, Wave, mask, places};
 
 /// A point or direction in a vector register. Bulk data stores the smaller [`glam::Vec3`].
 pub type Vector = glam::Vec3A;

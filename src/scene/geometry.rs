@@ -5,7 +5,7 @@ use glam::{Affine3A, DVec3, Vec2};
 use super::part::{Form, Part};
 use crate::accel::{Bvh, Hit, TriangleHit, Visitor};
 use crate::bsdf::ShadingPoint;
-use crate::math::{Bounds, Ray, Vector, hash, unit_float};
+use crate::math::{Bounds, Ray, Vector, Wave, hash, mask, unit_float};
 use crate::shape::{SurfacePoint, flat_margin};
 use crate::texture::TexturePoint;
 
@@ -112,6 +112,18 @@ impl Geometry {
     #[inline(always)]
     pub fn intersect(&self, ray: &Ray, limit: f32) -> Option<Surface<'_>> {
         Some(self.find(ray, limit, Sees::All)?.surface())
+    }
+
+    /// [`Self::intersect`] without a limit, for each ray of a wave.
+    #[allow(dead_code)]
+    pub fn intersect_all<'a>(&'a self, rays: &[Ray], surfaces: &mut Wave<Option<Surface<'a>>>) {
+        surfaces.extend(rays.iter().map(|ray| self.intersect(ray, f32::INFINITY)));
+    }
+
+    /// A bit for each ray of a wave that [is blocked](Self::is_blocked) before its limit.
+    #[allow(dead_code)]
+    pub fn are_blocked(&self, rays: &[(Ray, f32)]) -> u64 {
+        mask(rays, |(ray, limit)| self.is_blocked(ray, *limit))
     }
 
     /// The visible surface, if any, that lies flush with the `boundary` which a ray has hit. A step across the boundary
