@@ -1,23 +1,36 @@
-//! Builds the hierarchy from the top down, in parallel.
+//! Builds a binary tree from the top down, in parallel, and merges its nodes into the wide ones that cost a ray least
+//! (Ylitie, Karras and Laine 2017).
 
+use arrayvec::ArrayVec;
 use rayon::prelude::*;
 
-use super::split::{Item, Set};
-use super::{Bvh, MASKED, MAX_DEPTH, Node, OTHER, PACKET, Packet, Triangle, WIDTH};
+use super::probe::ROUNDING;
+use super::split::{Item, OTHER, Set};
+use super::{Bvh, Child, Kind, MASKED, MAX_DEPTH, Node, Packet, Triangle, WIDTH};
 use crate::math::Bounds;
 
 /// Even splits from this level on keep 2^30 primitives within [`MAX_DEPTH`].
-const EVEN_DEPTH: usize = MAX_DEPTH - 12;
+const EVEN_DEPTH: usize = MAX_DEPTH - 30;
 
 /// Smaller sets are built on one thread.
 const PARALLEL_SIZE: usize = 2048;
 
-/// A leaf is split to fill a node only if its area is at least this share of the root's, so that rays often meet it.
+/// Triangles that fit a packet are split further only if their box has this share of the root's area.
 const LARGE_LEAF: f32 = 1e-3;
 
-enum Tree<'a> {
-    Leaf(&'a [Item]),
-    Inner(Vec<(Bounds, Tree<'a>)>),
+/// What a visit to a packet costs, where one to a node costs 1.
+const PACKET_COST: f32 = 2.0;
+
+struct Tree {
+    bounds: Bounds,
+    /// Its items are a run of all.
+    count: usize,
+    halves: Option<Box<[Tree; 2]>>,
+    /// At `i`, the least sum of areas times costs if it may take `i + 1` lanes of a node.
+    costs: [f32; WIDTH],
+    /// How many of those go to the first half, or 0 if it is best as one child.
+    shares: [u8; WIDTH],
+    is_leaf: bool,
 }
 
 impl Bvh {
@@ -36,71 +49,104 @@ impl Bvh {
         };
         let mut items: Vec<Item> = (0..count).into_par_iter().with_min_len(PARALLEL_SIZE).map(item).collect();
         items.retain(|item| item.id() != !0);
-        let others = others.iter().zip(0..).filter(|(bounds, _)| !bounds.is_empty());
-        items.extend(others.map(|(&bounds, id)| Item::new(bounds, id | OTHER)));
+        let boxes = others.iter().zip(0..).filter(|(bounds, _)| !bounds.is_empty());
+        items.extend(boxes.map(|(&bounds, id)| Item::new(bounds, id | OTHER)));
 
         let all = Set::new(&mut items);
-        let bounds = all.bounds;
-        let root = if all.items.is_empty() { Vec::new() } else { children(all, 0, LARGE_LEAF * bounds.half_area()) };
+        let large_area = LARGE_LEAF * all.bounds.half_area();
+        let tree = Tree::new(all, 0, large_area);
         let (mut nodes, mut leaves) = (Vec::new(), Vec::new());
-        flatten(&root, &mut nodes, &mut leaves);
-        let packets = leaves.par_iter().with_min_len(256).map(|items| pack(items, &triangle)).collect();
-        Self { nodes, packets, bounds }
-    }
-}
-
-/// Splits the child with the largest area until the node is full, and builds the subtrees.
-fn children(set: Set<'_>, depth: usize, large_area: f32) -> Vec<(Bounds, Tree<'_>)> {
-    let (parallel, evenly) = (set.items.len() > PARALLEL_SIZE, depth >= EVEN_DEPTH);
-    let mut sets = Vec::with_capacity(WIDTH);
-    sets.push(set);
-    while sets.len() < WIDTH {
-        let urgency = |set: &Set| match set.fits_leaf() {
-            false if evenly => Some((true, set.items.len() as u32)),
-            false => Some((true, set.bounds.half_area().to_bits())),
-            true if set.items.len() > 2 && set.bounds.half_area() > large_area => {
-                Some((false, set.bounds.half_area().to_bits()))
-            }
-            true => None,
-        };
-        let Some((_, next)) = sets.iter().enumerate().filter_map(|(i, set)| Some((urgency(set)?, i))).max() else {
-            break;
-        };
-        let halves = sets.swap_remove(next).split(evenly);
-        sets.extend(halves);
-    }
-    // Shadow rays try the children in this order, and the largest is the likeliest to stop them.
-    sets.sort_by(|a, b| b.bounds.half_area().total_cmp(&a.bounds.half_area()));
-    let subtree = |set| subtree(set, depth + 1, large_area);
-    if parallel { sets.into_par_iter().map(subtree).collect() } else { sets.into_iter().map(subtree).collect() }
-}
-
-fn subtree(set: Set<'_>, depth: usize, large_area: f32) -> (Bounds, Tree<'_>) {
-    (set.bounds, if set.fits_leaf() { Tree::Leaf(set.items) } else { Tree::Inner(children(set, depth, large_area)) })
-}
-
-/// Appends a node and all below it, and returns its index.
-fn flatten<'a>(children: &[(Bounds, Tree<'a>)], nodes: &mut Vec<Node>, leaves: &mut Vec<&'a [Item]>) -> u32 {
-    let index = nodes.len();
-    let planes = std::array::from_fn(|row| [[f32::INFINITY, f32::NEG_INFINITY][row % 2]; WIDTH]);
-    nodes.push(Node { planes, children: [0; WIDTH] });
-    for (lane, (bounds, tree)) in children.iter().enumerate() {
-        nodes[index].children[lane] = match tree {
-            Tree::Inner(children) => flatten(children, nodes, leaves),
-            Tree::Leaf([item]) if item.id() & OTHER != 0 => item.id(),
-            Tree::Leaf(items) => {
-                leaves.push(items);
-                (leaves.len() - 1) as u32 | PACKET
-            }
-        };
-        // The box's share of the rounding in the box and triangle tests; the ray adds its own.
-        let margin = super::traverse::ROUNDING * bounds.min.abs().max(bounds.max.abs()).max_element();
-        for axis in 0..3 {
-            nodes[index].planes[2 * axis][lane] = bounds.min[axis] - margin;
-            nodes[index].planes[2 * axis + 1][lane] = bounds.max[axis] + margin;
+        tree.flatten(&items, &mut nodes, &mut leaves);
+        let packets: Vec<_> = leaves.par_iter().with_min_len(256).map(|items| pack(items, &triangle)).collect();
+        Self {
+            largest_child: Child::new(Kind::Other, nodes.len().max(packets.len()).max(others.len())),
+            has_masks: packets.par_iter().any(|packet| packet.triangles.iter().any(|&id| id >= MASKED)),
+            has_others: !others.is_empty(),
+            bounds: tree.bounds,
+            nodes,
+            packets,
         }
     }
-    index as u32
+}
+
+impl Tree {
+    fn new(set: Set, depth: usize, large_area: f32) -> Self {
+        let (bounds, count, fits_leaf) = (set.bounds, set.items.len(), set.fits_leaf());
+        let area = bounds.half_area();
+        let leaf_cost = PACKET_COST * area;
+        let mut tree =
+            Self { bounds, count, halves: None, costs: [leaf_cost; WIDTH], shares: [0; WIDTH], is_leaf: true };
+        if fits_leaf && (count <= 1 || area <= large_area) {
+            return tree;
+        }
+        let [first, second] = set.split(depth >= EVEN_DEPTH);
+        let half = |set| move || Self::new(set, depth + 1, large_area);
+        let halves: [Self; 2] = if count > PARALLEL_SIZE {
+            rayon::join(half(first), half(second)).into()
+        } else {
+            [half(first)(), half(second)()]
+        };
+
+        // The cheapest way to share each number of lanes between the halves.
+        for lanes in 2..=WIDTH {
+            let cost = |share: usize| halves[0].costs[share - 1] + halves[1].costs[lanes - share - 1];
+            let share = (1..lanes).min_by_key(|&share| cost(share).to_bits()).unwrap_or(1);
+            (tree.costs[lanes - 1], tree.shares[lanes - 1]) = (cost(share), share as u8);
+        }
+        let node_cost = area + tree.costs[WIDTH - 1];
+        tree.is_leaf = fits_leaf && leaf_cost <= node_cost;
+        tree.costs[0] = if tree.is_leaf { leaf_cost } else { node_cost };
+        for lanes in 1..WIDTH - 1 {
+            if tree.costs[0] <= tree.costs[lanes] {
+                (tree.costs[lanes], tree.shares[lanes]) = (tree.costs[0], 0);
+            }
+        }
+        Self { halves: Some(Box::new(halves)), ..tree }
+    }
+
+    /// Adds the subtrees that become children when this tree has some lanes of a node, each with its items.
+    fn spread<'a>(&self, items: &'a [Item], lanes: usize, add: &mut impl FnMut(&Self, &'a [Item])) {
+        match (&self.halves, usize::from(self.shares[lanes - 1])) {
+            (Some(halves), share @ 1..) => {
+                let (first, second) = items.split_at(halves[0].count);
+                halves[0].spread(first, share, add);
+                halves[1].spread(second, lanes - share, add);
+            }
+            _ if items.is_empty() => {}
+            _ => add(self, items),
+        }
+    }
+
+    /// Appends this tree as a node, and all below it.
+    fn flatten<'a>(&self, items: &'a [Item], nodes: &mut Vec<Node>, leaves: &mut Vec<&'a [Item]>) -> Child {
+        let index = nodes.len();
+        let mut node = Node { planes: [[[f32::INFINITY; WIDTH], [f32::NEG_INFINITY; WIDTH]]; 3], children: [0; WIDTH] };
+        nodes.push(node);
+        let mut children = ArrayVec::<_, WIDTH>::new();
+        self.spread(items, WIDTH, &mut |tree, items| {
+            let child = match items {
+                _ if !tree.is_leaf => tree.flatten(items, nodes, leaves),
+                [item] if item.id() >= OTHER => Child::new(Kind::Other, (item.id() - OTHER) as usize),
+                _ => {
+                    leaves.push(items);
+                    Child::new(Kind::Packet, leaves.len() - 1)
+                }
+            };
+            children.push((tree.bounds, child));
+        });
+        // A lone shadow ray tries the children in this order, and the largest is the likeliest to stop it.
+        children.sort_by_key(|(bounds, _)| std::cmp::Reverse(bounds.half_area().to_bits()));
+        for (lane, (bounds, child)) in children.into_iter().enumerate() {
+            node.children[lane] = child.0;
+            // The box's share of the rounding in the box and triangle tests; the ray adds its own.
+            let margin = ROUNDING * bounds.min.abs().max(bounds.max.abs()).max_element();
+            for (axis, [lower, upper]) in node.planes.iter_mut().enumerate() {
+                (lower[lane], upper[lane]) = (bounds.min[axis] - margin, bounds.max[axis] + margin);
+            }
+        }
+        nodes[index] = node;
+        Child::new(Kind::Node, index)
+    }
 }
 
 fn pack(items: &[Item], triangle: &impl Fn(u32) -> Triangle) -> Packet {

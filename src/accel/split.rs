@@ -2,8 +2,11 @@
 
 use glam::{Vec4, Vec4Swizzles};
 
-use super::{OTHER, WIDTH};
+use super::WIDTH;
 use crate::math::{Bounds, Vector};
+
+/// The tag of an item that is not a triangle.
+pub const OTHER: u32 = 1 << 30;
 
 /// A primitive's box and its index, tagged unless it is a triangle.
 #[derive(Clone, Copy)]

@@ -116,7 +116,7 @@ fn make_lamps(parts: &mut [Part]) -> (Vec<Lamp>, Vec<Option<VaryingLamp>>) {
                 let count = placed.mesh.triangles.len() as u32;
                 let patch = |triangle: u32| {
                     let corners = (triangle < count).then(|| placed.corners(triangle))?;
-                    Patch::triangle(corners, placed.normals(triangle, corners, Vec2::ZERO).0)
+                    Patch::triangle(corners, placed.front(triangle, corners))
                 };
                 while let triangle = part.lamps.len() as u32
                     && triangle < count

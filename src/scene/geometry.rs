@@ -1,12 +1,19 @@
+//! Finds what rays hit.
+
+mod surface;
+#[cfg(test)]
+mod tests;
+
 use std::sync::Arc;
 
 use glam::{Affine3A, DVec3, Vec2};
 
-use super::part::{Form, Part};
-use crate::accel::{Bvh, Hit, TriangleHit, Visitor};
-use crate::bsdf::ShadingPoint;
-use crate::math::{Bounds, Ray, Vector, Wave, hash, mask, unit_float};
-use crate::shape::{SurfacePoint, flat_margin};
+pub use self::surface::Surface;
+use self::surface::{Found, Spot};
+use super::part::{Ball, Form, Part};
+use crate::accel::{Bvh, Hit, Hits, Visitor};
+use crate::math::{Bounds, Ray, Vector, Wave, hash, mask, unit_float, with_best_instructions};
+use crate::shape::flat_margin;
 use crate::texture::TexturePoint;
 
 /// A part starts at a multiple of this, so that the table of owners is small enough to stay in the cache.
@@ -19,6 +26,8 @@ pub struct Geometry {
     first_triangles: Vec<u32>,
     owners: Vec<u32>,
     others: Vec<Other>,
+    /// Around each quadric.
+    balls: Vec<Ball>,
     bvh: Bvh,
 }
 
@@ -33,16 +42,6 @@ pub struct Instance {
     to_local: Affine3A,
 }
 
-/// Where a ray meets a part.
-pub struct Surface<'a> {
-    pub distance: f32,
-    pub point: SurfacePoint,
-    pub shading: ShadingPoint,
-    pub part: &'a Part,
-    /// Within the part; 0 for a quadric.
-    pub triangle: u32,
-}
-
 impl Instance {
     pub fn new(geometry: Arc<Geometry>, to_world: Affine3A) -> Self {
         Self { geometry, to_world, to_local: to_world.as_daffine3().inverse().as_affine3a() }
@@ -54,32 +53,18 @@ impl Instance {
         let origin = self.to_local.matrix3 * (ray.origin - self.to_world.translation);
         Ray { origin, direction: self.to_local.matrix3 * ray.direction }
     }
-
-    #[inline(always)]
-    fn place(&self, point: SurfacePoint, shading: ShadingPoint) -> (SurfacePoint, ShadingPoint) {
-        let (matrix, normal_matrix) = (self.to_world.matrix3, self.to_local.matrix3.transpose());
-        let (position, normal) = (self.to_world.transform_point3a(point.position), normal_matrix * point.normal);
-        let reach = position.abs() + 3.0 * (position - self.to_world.translation).abs();
-        let margin = point.margin / normal.length() + 3.0 * f32::EPSILON * reach.max_element();
-        let shading = ShadingPoint {
-            normal: (normal_matrix * shading.normal).normalize(),
-            dp_du: matrix * shading.dp_du,
-            dp_dv: matrix * shading.dp_dv,
-            ..shading
-        };
-        (SurfacePoint { position, normal: normal.normalize(), margin }, shading)
-    }
 }
 
 impl Geometry {
     pub fn new(parts: Vec<Part>, instances: Vec<Instance>) -> Self {
         let (mut first_triangles, mut owners) = (Vec::new(), Vec::new());
-        let (mut others, mut boxes) = (Vec::new(), Vec::new());
+        let (mut others, mut boxes, mut balls) = (Vec::new(), Vec::new(), Vec::new());
         for (index, part) in parts.iter().enumerate() {
             first_triangles.push((owners.len() * RUN) as u32);
             owners.resize(owners.len() + part.triangle_count().div_ceil(RUN), index as u32);
             if let Form::Quadric(quadric) = &part.form {
                 boxes.push(quadric.bounds());
+                balls.push(part.ball);
                 others.push(Other::Quadric { part: index });
             }
         }
@@ -90,7 +75,7 @@ impl Geometry {
             parts[owner].triangle(id - first_triangles[owner])
         };
         let bvh = Bvh::new((owners.len() * RUN) as u32, triangle, &boxes);
-        Self { parts, first_triangles, owners, others, bvh }
+        Self { parts, first_triangles, owners, others, balls, bvh }
     }
 
     pub fn bounds(&self) -> Bounds {
@@ -98,7 +83,7 @@ impl Geometry {
     }
 
     /// The part that a triangle of the hierarchy belongs to, and its index there.
-    #[inline]
+    #[inline(always)]
     fn owner(&self, id: u32) -> (&Part, u32) {
         let owner = self.owners[id as usize / RUN] as usize;
         (&self.parts[owner], id - self.first_triangles[owner])
@@ -106,24 +91,45 @@ impl Geometry {
 
     #[inline(always)]
     pub fn is_blocked(&self, ray: &Ray, limit: f32) -> bool {
-        self.bvh.is_blocked(ray, limit, &mut Query::<false> { geometry: self, ray, sees: Sees::All, found: None })
+        self.bvh.trace::<_, false>(ray, limit, &self.query(Sees::All)).is_some()
     }
 
     #[inline(always)]
     pub fn intersect(&self, ray: &Ray, limit: f32) -> Option<Surface<'_>> {
-        Some(self.find(ray, limit, Sees::All)?.surface())
+        Some(self.find::<true>(ray, limit, Sees::All)?.surface())
     }
 
     /// [`Self::intersect`] without a limit, for each ray of a wave.
     #[allow(dead_code)]
     pub fn intersect_all<'a>(&'a self, rays: &[Ray], surfaces: &mut Wave<Option<Surface<'a>>>) {
-        surfaces.extend(rays.iter().map(|ray| self.intersect(ray, f32::INFINITY)));
+        if self.has_instances() {
+            return surfaces.extend(rays.iter().map(|ray| self.intersect(ray, f32::INFINITY)));
+        }
+        let (mut endless, mut hits) = (Wave::new(), Hits::none());
+        endless.extend(rays.iter().map(|&ray| (ray, f32::INFINITY)));
+        self.bvh.trace_all::<_, true>(&endless, &self.query(Sees::All), &mut hits);
+        let start = surfaces.len();
+        rays.iter().for_each(|_| surfaces.push(None));
+        with_best_instructions(
+            #[inline(always)]
+            || self.work_out(&hits, &mut surfaces[start..]),
+        );
     }
 
     /// A bit for each ray of a wave that [is blocked](Self::is_blocked) before its limit.
     #[allow(dead_code)]
     pub fn are_blocked(&self, rays: &[(Ray, f32)]) -> u64 {
-        mask(rays, |(ray, limit)| self.is_blocked(ray, *limit))
+        if self.has_instances() {
+            return mask(rays, |(ray, limit)| self.is_blocked(ray, *limit));
+        }
+        let mut hits = Hits::none();
+        self.bvh.trace_all::<_, false>(rays, &self.query(Sees::All), &mut hits);
+        hits.found
+    }
+
+    /// Instances cost so much that they are best visited in order, which a wave does not do.
+    fn has_instances(&self) -> bool {
+        matches!(self.others.last(), Some(Other::Instance(_)))
     }
 
     /// The visible surface, if any, that lies flush with the `boundary` which a ray has hit. A step across the boundary
@@ -133,53 +139,24 @@ impl Geometry {
         let slant = boundary.point.normal.dot(ray.direction).abs();
         let blur = 8.0 * f32::EPSILON * boundary.distance;
         let reach = boundary.distance + blur + 2.0 * flat_margin(Vector::ONE, &self.bounds()) / slant;
-        let surface = self.find(ray, limit.min(reach), Sees::Visible)?.surface();
+        let surface = self.find::<true>(ray, limit.min(reach), Sees::Visible)?.surface();
         let gap = (surface.distance - boundary.distance - blur) * slant;
         (gap <= 2.0 * (boundary.point.margin + surface.point.margin)).then_some(surface)
     }
 
     #[inline(always)]
-    fn find(&self, ray: &Ray, limit: f32, sees: Sees) -> Option<Found<'_>> {
-        let mut query = Query::<true> { geometry: self, ray, sees, found: None };
-        match self.bvh.intersect(ray, limit, &mut query)? {
+    fn query(&self, sees: Sees) -> Query<'_> {
+        Query { geometry: self, sees }
+    }
+
+    #[inline(always)]
+    fn find<const NEAREST: bool>(&self, ray: &Ray, limit: f32, sees: Sees) -> Option<Found<'_>> {
+        match self.bvh.trace::<_, NEAREST>(ray, limit, &self.query(sees))? {
             Hit::Triangle(hit) => {
                 Some(Found { instance: None, distance: hit.distance, spot: Spot::Triangle(self, hit) })
             }
-            Hit::Other => query.found,
+            Hit::Other(_, found) => Some(found),
         }
-    }
-}
-
-/// A hit whose details have not been worked out, as a nearer one may yet replace it.
-struct Found<'a> {
-    instance: Option<&'a Instance>,
-    distance: f32,
-    spot: Spot<'a>,
-}
-
-enum Spot<'a> {
-    Triangle(&'a Geometry, TriangleHit),
-    Quadric(&'a Part, DVec3),
-}
-
-impl<'a> Found<'a> {
-    #[inline(always)]
-    fn surface(&self) -> Surface<'a> {
-        let (part, triangle, corners) = match self.spot {
-            Spot::Triangle(geometry, hit) => {
-                let (id, corners) = geometry.bvh.triangle(&hit);
-                let (part, triangle) = geometry.owner(id);
-                (part, triangle, corners)
-            }
-            Spot::Quadric(part, _) => (part, 0, [Vector::ZERO; 3]),
-        };
-        let (point, shading) = match (&part.form, &self.spot) {
-            (Form::Mesh(mesh), Spot::Triangle(_, hit)) => part.on_triangle(mesh, triangle, corners, hit.weights),
-            (Form::Quadric(quadric), Spot::Quadric(_, local)) => part.on_quadric(quadric, *local),
-            _ => unreachable!("a part is hit as what it is"),
-        };
-        let (point, shading) = self.instance.map_or((point, shading), |instance| instance.place(point, shading));
-        Surface { distance: self.distance, point, shading, part, triangle }
     }
 }
 
@@ -190,11 +167,9 @@ enum Sees {
     Visible,
 }
 
-struct Query<'a, 'r, const NEAREST: bool> {
+struct Query<'a> {
     geometry: &'a Geometry,
-    ray: &'r Ray,
     sees: Sees,
-    found: Option<Found<'a>>,
 }
 
 /// The random number for a mask. It is a hash of the ray, so the outcome does not depend on the order of traversal.
@@ -203,45 +178,48 @@ fn mask_number(ray: &Ray, surface: u64) -> f32 {
     unit_float(hash(bits(ray.origin) ^ surface, bits(ray.direction)) as u32)
 }
 
-impl<const NEAREST: bool> Query<'_, '_, NEAREST> {
+impl Query<'_> {
     /// Whether a part stops the ray. `spot` gives a name for the surface, and the point at which its mask is read.
     #[inline]
-    fn is_stopped_by(&self, part: &Part, spot: impl FnOnce() -> (u64, TexturePoint)) -> bool {
-        let passes_mask = |(surface, at)| mask_number(self.ray, surface) >= part.material.opacity(&at);
+    fn is_stopped_by(&self, ray: &Ray, part: &Part, spot: impl FnOnce() -> (u64, TexturePoint)) -> bool {
+        let passes_mask = |(surface, at)| mask_number(ray, surface) >= part.material.opacity(&at);
         let is_unseen = self.sees == Sees::Visible && part.material.is_invisible();
         !(is_unseen || (part.material.is_masked() && passes_mask(spot())))
     }
 }
 
-impl<const NEAREST: bool> Visitor for Query<'_, '_, NEAREST> {
-    #[inline(never)]
-    fn stops_at(&mut self, id: u32, weights: Vec2) -> bool {
-        let (part, triangle) = self.geometry.owner(id);
-        let Form::Mesh(mesh) = &part.form else { return true };
-        self.is_stopped_by(part, || (id.into(), part.texture_on(mesh, triangle, weights)))
+impl<'a> Visitor for Query<'a> {
+    type Found = Found<'a>;
+
+    #[inline(always)]
+    fn may_meet(&self, ray: &Ray, other: usize, limit: f32) -> bool {
+        self.geometry.balls[other].is_met(ray, limit)
     }
 
     #[inline(never)]
-    fn intersect(&mut self, other: u32, limit: f32) -> Option<f32> {
-        let found = match &self.geometry.others[other as usize] {
+    fn stops_at(&self, ray: &Ray, id: u32, weights: Vec2) -> bool {
+        let (part, triangle) = self.geometry.owner(id);
+        self.is_stopped_by(ray, part, || (id.into(), part.texture_on(part.mesh(), triangle, weights)))
+    }
+
+    #[inline(never)]
+    fn intersect<const NEAREST: bool>(&self, ray: &Ray, other: usize, limit: f32) -> Option<(f32, Found<'a>)> {
+        let found = match &self.geometry.others[other] {
             Other::Quadric { part } => {
                 let part = &self.geometry.parts[*part];
                 let Form::Quadric(quadric) = &part.form else { return None };
                 let stops_at = |local: DVec3| {
-                    let surface = || hash(other.into(), local.element_sum().to_bits());
-                    self.is_stopped_by(part, || (surface(), part.on_quadric(quadric, local).1.texture))
+                    let surface = || hash(other as u64, local.element_sum().to_bits());
+                    self.is_stopped_by(ray, part, || (surface(), part.on_quadric(quadric, local).1.texture))
                 };
-                let (distance, local) = quadric.intersect(self.ray, limit, stops_at)?;
-                Found { instance: None, distance, spot: Spot::Quadric(part, local) }
+                let (distance, local) = quadric.intersect(ray, limit, stops_at)?;
+                Found { instance: None, distance, spot: Spot::Quadric(part, quadric, local) }
             }
-            Other::Instance(instance) if NEAREST => Found {
+            Other::Instance(instance) => Found {
                 instance: Some(instance),
-                ..instance.geometry.find(&instance.local_ray(self.ray), limit, self.sees)?
+                ..instance.geometry.find::<NEAREST>(&instance.local_ray(ray), limit, self.sees)?
             },
-            Other::Instance(instance) => {
-                return instance.geometry.is_blocked(&instance.local_ray(self.ray), limit).then_some(0.0);
-            }
         };
-        Some(self.found.insert(found).distance)
+        Some((found.distance, found))
     }
 }

@@ -1,11 +1,11 @@
 use std::sync::Arc;
 
-use glam::{Affine3A, Mat3A, Vec2, Vec3, Vec4};
+use glam::{Affine3A, DVec3, Mat3A, Vec2, Vec3, Vec4};
 
-use crate::accel::Triangle;
+use crate::accel::{Triangle, prefetch};
 use crate::bsdf::{Material, ShadingPoint};
 use crate::description::{Emission, MediumBoundary, Mesh, Object, Shape};
-use crate::math::{Bounds, Vector};
+use crate::math::{Bounds, Ray, Vector};
 use crate::shape::{Quadric, QuadricKind, SurfacePoint, flat_margin};
 use crate::texture::TexturePoint;
 
@@ -23,6 +23,38 @@ pub struct Part {
     /// For each triangle, or for the one quadric, its lamp. Empty if the part is dark.
     pub(super) lamps: Vec<Option<u32>>,
     needs_uv: bool,
+    /// Whether it is a mesh with normals, and whether a hit needs texture coordinates, colours or tangents.
+    pub(super) is_smooth: bool,
+    pub(super) is_textured: bool,
+    /// Around a quadric.
+    pub(super) ball: Ball,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Ball {
+    center: DVec3,
+    radius_squared: f64,
+}
+
+impl Ball {
+    /// Around a unit shape, and as tight as can be around a round sphere.
+    fn new(shape: &Shape, to_world: &Affine3A) -> Self {
+        let (to_world, height) = (to_world.as_daffine3(), if matches!(shape, Shape::Cylinder) { 0.5 } else { 0.0 });
+        // No eigenvalue is above the largest sum of a row's magnitudes.
+        let stretch = ((to_world.matrix3.transpose() * to_world.matrix3).abs() * DVec3::ONE).max_element();
+        Self {
+            center: to_world.transform_point3(height * DVec3::Z),
+            radius_squared: stretch * (1.0 + 1e-8 + height * height),
+        }
+    }
+
+    /// Whether the point of the ray, up to `limit`, that is nearest to the centre lies inside.
+    #[inline(always)]
+    pub(super) fn is_met(&self, ray: &Ray, limit: f32) -> bool {
+        let (offset, direction) = (self.center - ray.origin.as_dvec3(), ray.direction.as_dvec3());
+        let nearest = (offset.dot(direction) / direction.length_squared()).max(0.0).min(limit.into());
+        offset.distance_squared(nearest * direction) <= self.radius_squared
+    }
 }
 
 pub enum Form {
@@ -45,6 +77,8 @@ impl Part {
         let quadric = |kind| Form::Quadric(Quadric::new(kind, &to_world, object.flip_normals));
         let mesh = |mesh| Form::Mesh(PlacedMesh::new(mesh, to_world, object.flip_normals));
         let material = materials[object.material].clone();
+        let needs_uv = material.needs_uv() || object.emission.as_ref().is_some_and(|glow| glow.radiance.needs_uv());
+        let has = |count: fn(&Mesh) -> usize| matches!(&object.shape, Shape::Mesh(mesh) if count(mesh) > 0);
         Self {
             name: object.name.clone(),
             form: match &object.shape {
@@ -55,7 +89,10 @@ impl Part {
                 Shape::Disk => quadric(QuadricKind::Disk),
                 Shape::Cylinder => quadric(QuadricKind::Cylinder),
             },
-            needs_uv: material.needs_uv() || object.emission.as_ref().is_some_and(|glow| glow.radiance.needs_uv()),
+            needs_uv,
+            is_smooth: has(|mesh| mesh.normals.len()),
+            is_textured: needs_uv || material.needs_tangents() || has(|mesh| mesh.colors.len()),
+            ball: Ball::new(&object.shape, &to_world),
             material,
             emission: object.emission.clone(),
             media: object.media,
@@ -74,7 +111,7 @@ impl Part {
     }
 
     /// What textures see at a triangle's `weights`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn texture_on(&self, placed: &PlacedMesh, triangle: u32, weights: Vec2) -> TexturePoint {
         let mesh = &placed.mesh;
         let mut point = TexturePoint::at(weights);
@@ -88,25 +125,18 @@ impl Part {
     }
 
     #[inline(always)]
-    pub(super) fn on_triangle(
-        &self,
-        placed: &PlacedMesh,
-        triangle: u32,
-        corners @ [a, b, c]: [Vector; 3],
-        weights: Vec2,
-    ) -> (SurfacePoint, ShadingPoint) {
-        let (normal, shading_normal) = placed.normals(triangle, corners, weights);
-        let bounds = Bounds { min: a.min(b).min(c), max: a.max(b).max(c) };
-        let margin = flat_margin(normal, &bounds);
-        let position = blend(corners, inset(weights, EDGE_MARGINS * margin, (bounds.max - bounds.min).max_element()));
-        let [dp_du, dp_dv] =
-            if self.material.needs_tangents() { placed.tangents(triangle, corners) } else { [Vector::ZERO; 2] };
-        let texture = self.texture_on(placed, triangle, weights);
-        (SurfacePoint { position, normal, margin }, ShadingPoint { normal: shading_normal, dp_du, dp_dv, texture })
+    pub(super) fn mesh(&self) -> &PlacedMesh {
+        let Form::Mesh(placed) = &self.form else { unreachable!("only meshes have triangles") };
+        placed
     }
 
     #[inline(always)]
-    pub(super) fn on_quadric(&self, quadric: &Quadric, local: glam::DVec3) -> (SurfacePoint, ShadingPoint) {
+    pub(super) fn prefetch_triangle(&self, triangle: u32) {
+        prefetch(&self.mesh().mesh.triangles[triangle as usize]);
+    }
+
+    #[inline(always)]
+    pub(super) fn on_quadric(&self, quadric: &Quadric, local: DVec3) -> (SurfacePoint, ShadingPoint) {
         let point = quadric.point(local);
         let chart =
             if self.needs_uv || self.material.needs_tangents() { quadric.chart(local) } else { Default::default() };
@@ -115,7 +145,7 @@ impl Part {
     }
 
     pub(super) fn triangle(&self, triangle: u32) -> Triangle {
-        let Form::Mesh(placed) = &self.form else { unreachable!("only meshes have triangles") };
+        let placed = self.mesh();
         // Numbers past the last triangle get one without area, which is left out.
         let is_real = (triangle as usize) < placed.mesh.triangles.len();
         Triangle {
@@ -142,20 +172,36 @@ impl PlacedMesh {
         self.vertices(triangle).map(|i| self.to_world.transform_point3a(self.mesh.positions[i].into()))
     }
 
-    /// The true normal and the shading normal, both on the front.
+    /// The point at a triangle's `weights`. [`Self::smooth_normals`] may yet turn its normal round.
     #[inline(always)]
-    pub(super) fn normals(&self, triangle: u32, [a, b, c]: [Vector; 3], weights: Vec2) -> (Vector, Vector) {
+    pub(super) fn point(&self, corners @ [a, b, c]: [Vector; 3], weights: Vec2) -> SurfacePoint {
+        let (normal, bounds) = (self.flat_normal(corners), Bounds { min: a.min(b).min(c), max: a.max(b).max(c) });
+        let margin = flat_margin(normal, &bounds);
+        let position = blend(corners, inset(weights, EDGE_MARGINS * margin, (bounds.max - bounds.min).max_element()));
+        SurfacePoint { position, normal, margin }
+    }
+
+    /// The true normal, on the front.
+    pub(super) fn front(&self, triangle: u32, corners: [Vector; 3]) -> Vector {
+        let normal = self.flat_normal(corners);
+        if self.mesh.normals.is_empty() { normal } else { self.smooth_normals(triangle, normal, Vec2::ZERO).0 }
+    }
+
+    #[inline(always)]
+    fn flat_normal(&self, [a, b, c]: [Vector; 3]) -> Vector {
         let cross = (b - a).cross(c - a);
         let squared = cross.length_squared();
-        let normal = if (1e-30..1e30).contains(&squared) {
+        if (1e-30..1e30).contains(&squared) {
             cross * (self.winding / squared) * squared.sqrt()
         } else {
             std::hint::cold_path();
-            cross.as_dvec3().normalize_or(glam::DVec3::Z).as_vec3a() * self.winding
-        };
-        if self.mesh.normals.is_empty() {
-            return (normal, normal);
+            cross.as_dvec3().normalize_or(DVec3::Z).as_vec3a() * self.winding
         }
+    }
+
+    /// For a mesh with normals: the true `normal` and the shading normal, both on the front.
+    #[inline(always)]
+    pub(super) fn smooth_normals(&self, triangle: u32, normal: Vector, weights: Vec2) -> (Vector, Vector) {
         let normals = self.vertices(triangle).map(|i| Vector::from(self.mesh.normals[i]));
         // The whole triangle has one front, or its lamp and its hits could disagree.
         let front = self.normal_to_world * (normals[0] + normals[1] + normals[2]);
@@ -163,7 +209,7 @@ impl PlacedMesh {
         (normal, (self.normal_to_world * blend(normals, weights)).normalize_or(normal))
     }
 
-    fn tangents(&self, triangle: u32, [a, b, c]: [Vector; 3]) -> [Vector; 2] {
+    pub(super) fn tangents(&self, triangle: u32, [a, b, c]: [Vector; 3]) -> [Vector; 2] {
         if self.mesh.uvs.is_empty() {
             return [b - a, c - a];
         }
