@@ -55,7 +55,7 @@ impl Place {
     }
 
     pub fn error(&self, message: impl Into<String>) -> SceneError {
-        SceneError { message: message.into(), place: Some(self.clone()) }
+        SceneError::new(message).or_at(self)
     }
 
     /// The line's number, from 1.
@@ -97,15 +97,17 @@ impl fmt::Display for Place {
 pub struct SceneError {
     pub message: String,
     pub place: Option<Place>,
+    /// The file that was not found, if that is the cause and `import` has yet to suggest another.
+    pub(crate) missing: Option<Box<Path>>,
 }
 
 impl SceneError {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), place: None }
+        Self { message: message.into(), place: None, missing: None }
     }
 
     pub fn at(place: &Option<Place>, message: impl Into<String>) -> Self {
-        Self { message: message.into(), place: place.clone() }
+        Self { place: place.clone(), ..Self::new(message) }
     }
 
     /// Points at `place`, unless the error has a place already.
@@ -115,7 +117,11 @@ impl SceneError {
 
     /// Names this file, unless the error has a place.
     pub fn or_in(self, file: &Path) -> Self {
-        if self.place.is_some() { self } else { Self::new(format!("{}: {}", file.display(), self.message)) }
+        if self.place.is_some() {
+            self
+        } else {
+            Self { message: format!("{}: {}", file.display(), self.message), ..self }
+        }
     }
 }
 

@@ -29,7 +29,11 @@ pub struct Files {
     text_bytes: Mutex<[usize; 2]>,
     images: Mutex<HashMap<PathBuf, Result<Arc<Image>>>>,
     meshes: Mutex<HashMap<(PathBuf, MeshOptions), Result<LoadedMesh>>>,
+    listings: Mutex<HashMap<PathBuf, Arc<Listing>>>,
 }
+
+/// The names in a folder, by their lower case.
+type Listing = HashMap<String, Vec<String>>;
 
 /// The lock only guards insertions, so what it holds is sound even after another thread's panic.
 fn locked<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
@@ -68,8 +72,32 @@ impl Files {
         }
         match candidates.clone().find(|path| path.is_file()) {
             Some(path) => Ok(Some(path.components().collect())),
-            None => candidates.find_map(|path| in_any_case(&path).transpose()).transpose(),
+            None => candidates.find_map(|path| self.in_any_case(&path).transpose()).transpose(),
         }
+    }
+
+    /// The file whose path differs from `path` in letter case alone.
+    fn in_any_case(&self, path: &Path) -> Result<Option<PathBuf>> {
+        let mut found = PathBuf::new();
+        for component in path.components() {
+            match component {
+                Component::Normal(name) if !found.join(name).exists() => {
+                    let listing = cached(&self.listings, found.clone(), || Arc::new(listing(&found)));
+                    match listing.get(&name.to_string_lossy().to_lowercase()).map_or(&[][..], Vec::as_slice) {
+                        [] => return Ok(None),
+                        [only] => found.push(only),
+                        [a, b, ..] => {
+                            let name = name.display();
+                            return Err(SceneError::new(format!(
+                                "`{name}` could be `{a}` or `{b}`, which differ only in letter case"
+                            )));
+                        }
+                    }
+                }
+                _ => found.push(component),
+            }
+        }
+        Ok(found.is_file().then_some(found))
     }
 
     /// A file's bytes, unpacked if its name ends in `.gz`.
@@ -205,40 +233,26 @@ fn names_in(folder: &Path) -> Vec<String> {
     names
 }
 
+fn listing(folder: &Path) -> Listing {
+    let mut listing = Listing::new();
+    names_in(folder).into_iter().for_each(|name| listing.entry(name.to_lowercase()).or_default().push(name));
+    listing
+}
+
 fn not_found(path: &Path) -> SceneError {
     if path.exists() {
         return SceneError::new(format!("{} is a folder, a device or a pipe, not a plain file", path.display()));
     } else if path.to_string_lossy().contains(char::is_control) {
         return SceneError::new(format!("cannot find {path:?}: a backslash was read as an escape; write / instead"));
     }
-    let neighbours = names_in(beside(path));
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let hint = suggestion(&name, neighbours.iter().map(String::as_str));
-    SceneError::new(format!("cannot find the file {}{hint}", path.display()))
+    SceneError { missing: Some(path.into()), ..SceneError::new(format!("cannot find the file {}", path.display())) }
 }
 
-/// The file whose path differs from `path` in letter case alone.
-fn in_any_case(path: &Path) -> Result<Option<PathBuf>> {
-    let mut found = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::Normal(name) if !found.join(name).exists() => {
-                let wanted = name.to_string_lossy().to_lowercase();
-                let mut alike = names_in(&found);
-                alike.retain(|name| name.to_lowercase() == wanted);
-                match &alike[..] {
-                    [] => return Ok(None),
-                    [only] => found.push(only),
-                    [a, b, ..] => {
-                        let name = name.display();
-                        return Err(SceneError::new(format!(
-                            "`{name}` could be `{a}` or `{b}`, which differ only in letter case"
-                        )));
-                    }
-                }
-            }
-            _ => found.push(component),
-        }
+/// Suggests another name for a missing file. That reads its whole folder, so it is left for the one error that is shown.
+pub fn with_suggestion(mut error: SceneError) -> SceneError {
+    if let Some(path) = error.missing.take() {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        error.message += &suggestion(&name, names_in(beside(&path)).iter().map(String::as_str));
     }
-    Ok(found.is_file().then_some(found))
+    error
 }

@@ -57,10 +57,10 @@ pub fn load_confined(scene: &Path, options: &Options) -> Result<Description> {
 
 fn load_from(files: Files, scene: &Path, options: &Options) -> Result<Description> {
     let mut loader = Loader { files, parameters: Parameters::new(&options.defines), ..Loader::default() };
-    let imported = loader.read(scene)?;
+    let imported = loader.read(scene).map_err(files::with_suggestion)?;
     loader.parameters.check_all_used().map_err(SceneError::new)?;
     imported.scene.validate().map_err(|error| error.or_in(scene))?;
-    let mut description = staging::stage(imported, options, &loader.files)?;
+    let mut description = staging::stage(imported, options, &loader.files).map_err(files::with_suggestion)?;
     description.camera.check().map_err(|message| SceneError::new(format!("camera: {message}")))?;
     description.name = name_of(scene);
     description.sources = loader.files.sources();
@@ -69,7 +69,7 @@ fn load_from(files: Files, scene: &Path, options: &Options) -> Result<Descriptio
 
 /// Reads a PNG, JPEG, Radiance HDR, TGA, BMP, OpenEXR or PFM image.
 pub fn read_image(path: &Path) -> Result<Image> {
-    image::decode(path, &Files::default().bytes(path)?)
+    image::decode(path, &Files::default().bytes(path).map_err(files::with_suggestion)?)
 }
 
 /// What an importer gives.
