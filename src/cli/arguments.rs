@@ -8,7 +8,8 @@ use clap::Args;
 use glam::Vec3;
 
 use super::console::Console;
-use crate::description::{Description, Film};
+use crate::description::{Description, Film, limits};
+use crate::film::{Pixel, Window};
 use crate::import;
 use crate::path::{Bias, Strategy};
 use crate::render::{MAX_SAMPLES, Settings};
@@ -128,14 +129,11 @@ impl SamplingArguments {
     }
 }
 
-/// Refuses a picture whose sums, with `more` bytes a pixel, cannot be had. Finding that out later would abort.
+/// Refuses a picture whose film cannot be had, with the `more` bytes a pixel that the command keeps beside it.
 pub fn check_memory([width, height]: [u32; 2], more: usize) -> Result<()> {
-    let bytes = (width as usize * height as usize).saturating_mul(size_of::<crate::film::Pixel>() + more);
-    let mut trial = Vec::<u8>::new();
-    let fits = trial.try_reserve_exact(bytes).is_ok();
-    std::hint::black_box(trial);
+    let bytes = (u64::from(width) * u64::from(height)).saturating_mul((size_of::<Pixel>() + more) as u64);
     ensure!(
-        fits,
+        limits::fits_in_memory(bytes),
         "{width}x{height} pixels need {} MiB, which is more memory than there is; choose a smaller --size",
         bytes >> 20
     );
@@ -152,6 +150,31 @@ fn parse_size(text: &str) -> Result<[u32; 2], String> {
     let size @ [width, height] = parse_list(text, &['x', 'X', '×']).ok_or("write a size as in 1280x720")?;
     Film { width, height, ..Film::default() }.check()?;
     Ok(size)
+}
+
+/// A rectangle of pixels: its top left one, and its size or the side of a square.
+pub fn parse_window(text: &str) -> Result<Window, &'static str> {
+    let square = || parse_list(text, &[',']).map(|[x, y, side]| [x, y, side, side]);
+    let numbers = parse_list(text, &[',', 'x', 'X', '×']).or_else(square);
+    let window = numbers.map(|[x, y, width, height]| Window { x, y, width, height });
+    window.filter(|window| window.area() > 0).ok_or("write the top left pixel and the size, as in 100,50,64x48")
+}
+
+/// Refuses a flag's rectangle unless it lies within a picture of this size.
+pub fn check_window(flag: &str, Window { x, y, width, height }: Window, [across, down]: [u32; 2]) -> Result<()> {
+    let fits = x.saturating_add(width) <= across && y.saturating_add(height) <= down;
+    ensure!(fits, "{flag} {x},{y},{width}x{height} does not lie within the picture's {across}x{down} pixels");
+    Ok(())
+}
+
+/// A percentage or a fraction. A bare number from 1 up is refused, since `2` could mean 2% or 200%.
+pub fn parse_share(text: &str) -> Result<f64, &'static str> {
+    let number = |text: &str| text.trim().parse::<f64>().ok();
+    let share = match text.trim().strip_suffix('%') {
+        Some(percent) => number(percent).map(|percent| percent / 100.0),
+        None => number(text).filter(|&share| share < 1.0),
+    };
+    share.filter(|&share| share > 0.0 && share <= 1.0).ok_or("write a share above 0 and up to 100%, as in 2% or 0.02")
 }
 
 fn parse_vector(text: &str) -> Result<Vec3, String> {

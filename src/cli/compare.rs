@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use glam::Vec3;
 
-use super::arguments::{SamplingArguments, SceneArguments, check_memory, parse_list};
+use super::arguments::{SamplingArguments, SceneArguments, check_memory, check_window, parse_window};
 use super::console::Console;
 use super::folder::{make_way, output_folder};
 use crate::compare::{Basis, Comparison, Race, affordable_samples, spend, study};
@@ -66,7 +66,7 @@ pub struct Arguments {
     labels: Vec<String>,
 
     /// Enlarge these pixels, counted from the top left; repeat it for more [default: where the strategies differ most]
-    #[arg(long, value_name = "X,Y,SIDE|X,Y,W,H", value_parser = parse_inset, help_heading = "Figure")]
+    #[arg(long, value_name = "X,Y,SIDE|X,Y,WxH", value_parser = parse_window, help_heading = "Figure")]
     inset: Vec<Window>,
 
     /// Leave out the row of enlarged details
@@ -85,13 +85,6 @@ pub struct Arguments {
 
 fn parse_strategy(text: &str) -> Result<(String, Strategy), String> {
     Ok((text.trim().to_lowercase(), text.parse()?))
-}
-
-fn parse_inset(text: &str) -> Result<Window, &'static str> {
-    let square = || parse_list(text, &[',']).map(|[x, y, side]| [x, y, side, side]);
-    let numbers = parse_list(text, &[',', 'x']).or_else(square).filter(|[.., width, height]| *width > 0 && *height > 0);
-    let [x, y, width, height] = numbers.ok_or("write X,Y,SIDE or X,Y,WIDTH,HEIGHT in pixels, as in 300,200,48")?;
-    Ok(Window { x, y, width, height })
 }
 
 pub fn run(arguments: Arguments, console: &Console) -> Result<ExitCode> {
@@ -194,10 +187,7 @@ impl Arguments {
     fn check(&self, [width, height]: [u32; 2], count: usize) -> Result<Option<Vec<Vec3>>> {
         let labels = self.labels.len();
         ensure!(labels == 0 || labels == count, "--labels has {labels} for {count} strategies");
-        for &Window { x, y, width: across, height: down } in &self.inset {
-            let fits = x.saturating_add(across) <= width && y.saturating_add(down) <= height;
-            ensure!(fits, "--inset {x},{y},{across},{down} reaches beyond the {width}x{height} picture");
-        }
+        self.inset.iter().try_for_each(|&inset| check_window("--inset", inset, [width, height]))?;
         let Some(path) = &self.reference else { return Ok(None) };
         let (reference, _) = super::diff::read(path)?;
         let [found_width, found_height] = reference.size;

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 
+use super::arguments::parse_share;
 use super::console::Console;
 use super::folder::{make_way, output_folder};
 use crate::compare::diff::{Measurement, Verdict, diff};
@@ -31,17 +32,13 @@ pub struct Arguments {
     output: Option<PathBuf>,
 
     /// "Agree" needs the brightness to be shown equal within this, and within five times this in each of 4x4 tiles
-    #[arg(long, value_name = "PERCENT", default_value = "1%", value_parser = parse_tolerance)]
+    #[arg(long, value_name = "PERCENT", default_value = "1%", value_parser = parse_share)]
     tolerance: f64,
 
     /// Brighten the pictures on the sheet by this many stops
     #[arg(long, value_name = "STOPS", default_value_t = 0.0, allow_negative_numbers = true)]
+    #[arg(value_parser = Style::parse_exposure)]
     exposure: f32,
-}
-
-fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
-    let percent = text.trim().strip_suffix('%').and_then(|number| number.trim().parse::<f64>().ok());
-    Ok(percent.filter(|&percent| percent > 0.0 && percent <= 100.0).ok_or("write a percentage as in 0.5%")? / 100.0)
 }
 
 /// Exits as cmp(1) does, so trouble is reported here.

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
+use super::arguments::check_memory;
 use super::console::Console;
 use super::folder::{make_way, output_folder};
 use super::{session, stored};
@@ -49,15 +50,17 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<ExitCode> {
     ensure!(gaps.is_empty() || !arguments.complete, "{}", gaps.join("; "));
     console.warn(&gaps);
     let first = &inputs[0].1;
+    let window = first.recipe.window();
+    check_memory([window.width, window.height], session::OUTPUT_BYTES)?;
     let folder = Folder::claim(&output_folder(arguments.output.as_ref(), &first.summary.scene))?;
 
     // These layers are the same in every render of a recipe.
     let mut with_aovs = inputs.iter().filter(|(_, record)| record.has_aovs);
     let aovs =
         with_aovs.find_map(|(folder, _)| ExrFile::read(&folder.join("render.exr")).and_then(|exr| exr.aovs()).ok());
-    let aovs = aovs.filter(|aovs| aovs.len() == first.recipe.window().area()).unwrap_or_default();
+    let aovs = aovs.filter(|aovs| aovs.len() == window.area()).unwrap_or_default();
 
-    let mut film = Film::new(first.recipe.window(), Extras { bias: first.recipe.bias(), ..Extras::default() });
+    let mut film = Film::new(window, Extras { bias: first.recipe.bias(), ..Extras::default() });
     for (folder, record) in &inputs {
         add(folder, record, &mut film)?;
     }

@@ -4,12 +4,14 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 
-use super::arguments::{SamplingArguments, SceneArguments, check_memory, parse_duration, parse_list};
+use super::arguments::{
+    SamplingArguments, SceneArguments, check_memory, check_window, parse_duration, parse_share, parse_window,
+};
 use super::console::Console;
 use super::folder::output_folder;
-use super::session::{Saving, Session};
+use super::session::{OUTPUT_BYTES, Saving, Session};
 use super::{slurm, stored};
 use crate::description::Description;
 use crate::film::Window;
@@ -37,7 +39,7 @@ pub struct Arguments {
     strategy: Strategy,
 
     /// Render only this rectangle of the picture: its top left pixel and its size
-    #[arg(long, value_name = "X,Y,WxH", value_parser = parse_crop)]
+    #[arg(long, value_name = "X,Y,WxH", value_parser = parse_window)]
     crop: Option<Window>,
 
     /// Add albedo, normal and depth layers to render.exr, for denoisers and compositing
@@ -55,7 +57,7 @@ pub struct Arguments {
     sampling: SamplingArguments,
 
     /// Render until the estimated relative RMS error is this low, such as 2%
-    #[arg(long, value_name = "PERCENT", value_parser = parse_error, help_heading = "Sampling")]
+    #[arg(long, value_name = "PERCENT", value_parser = parse_share, help_heading = "Sampling")]
     error: Option<f64>,
 
     /// Continue the render in the output folder, or start it if there is none
@@ -110,9 +112,7 @@ impl<'a> Request<'a> {
         let Arguments { scene, sampling, strategy, crop, error, .. } = arguments;
         let description = scene.describe()?;
         let recipe = stored::recipe(scene, &description, sampling.strategy(*strategy), *crop);
-        let (Window { x, y, width, height }, [across, down]) = (recipe.window(), recipe.size);
-        let fits = x.saturating_add(width) <= across && y.saturating_add(height) <= down;
-        ensure!(fits, "the crop {x},{y},{width}x{height} does not lie within the picture's {across}x{down} pixels");
+        check_window("--crop", recipe.window(), recipe.size)?;
         let spp = if error.is_some() { sampling.spp } else { sampling.samples(&description) };
         let target = Target { spp, seconds: sampling.time.map(|time| time.as_secs_f64()), error: *error };
         let folder = output_folder(arguments.output.as_ref(), &description.name);
@@ -149,7 +149,7 @@ impl<'a> Request<'a> {
             _ => self.target_of(shard)?,
         };
         let scene = Scene::new(&self.description)?;
-        check_memory([self.recipe.window().width, self.recipe.window().height], 56)?;
+        check_memory([self.recipe.window().width, self.recipe.window().height], OUTPUT_BYTES)?;
         let settings = stored::settings(&scene, &self.recipe, part)?;
         let mut record = Record {
             parts: vec![part],
@@ -193,18 +193,4 @@ impl<'a> Request<'a> {
         session.run(end)?;
         Ok(console.exit_code())
     }
-}
-
-fn parse_crop(text: &str) -> Result<Window, String> {
-    let crop = parse_list(text, &[',', 'x', 'X', '×']).map(|[x, y, width, height]| Window { x, y, width, height });
-    Ok(crop.filter(|crop| crop.area() > 0).ok_or("write the top left pixel and the size, as in 100,50,64x48")?)
-}
-
-/// A bare number from 1 up is refused, since `2` could mean 2% or 200%.
-fn parse_error(text: &str) -> Result<f64, String> {
-    let (number, whole) = text.trim().strip_suffix('%').map_or((text, 1.0), |number| (number, 100.0));
-    let error = number.trim().parse::<f64>().ok().map(|number| number / whole);
-    Ok(error
-        .filter(|&error| error > 0.0 && error < 1.0)
-        .ok_or("write an error between 0 and 100%, as in 2% or 0.02")?)
 }

@@ -14,6 +14,9 @@ use crate::output::draw::{number, percent};
 use crate::output::{self, Checkpoint, Contents, Folder, LONG_SECONDS, Owner, Record, Style, Summary};
 use crate::render::{Budget, MAX_SAMPLES, Render};
 
+/// The memory that a render takes for each pixel beside its film, most of it while the outputs are written.
+pub const OUTPUT_BYTES: usize = 56;
+
 /// Rendering this much again is no loss.
 const BRIEF_SECONDS: f64 = 5.0;
 

@@ -29,6 +29,14 @@ pub mod limits {
     pub const BRIGHTNESS: f32 = 1e18;
     /// Files that include files, and materials and textures that hold others.
     pub const NESTING: usize = 32;
+
+    /// Whether this much memory can be had. An allocation that fails later would abort the program.
+    pub fn fits_in_memory(bytes: u64) -> bool {
+        let mut trial = Vec::<u8>::new();
+        let fits = usize::try_from(bytes).is_ok_and(|bytes| trial.try_reserve_exact(bytes).is_ok());
+        std::hint::black_box(trial);
+        fits
+    }
 }
 
 type Check = Result<(), String>;

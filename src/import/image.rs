@@ -82,7 +82,7 @@ fn texels(decoder: impl ImageDecoder, bytes: &[u8], packing: u64) -> Decoded<Ima
     plausible(width as usize, height as usize, bytes, packing)?;
     let color = decoder.color_type();
     let depth = color.bytes_per_pixel() / color.channel_count();
-    fits_in_memory(decoder.total_bytes() + 4 * u64::from(depth) * u64::from(width) * u64::from(height))?;
+    check_memory(decoder.total_bytes() + 4 * u64::from(depth) * u64::from(width) * u64::from(height))?;
     let texels = match (DynamicImage::from_decoder(decoder)?, depth) {
         (DynamicImage::ImageRgb8(rgb), _) => {
             Texels::Bytes(rgb.as_chunks().0.iter().map(|&[r, g, b]| [r, g, b, 255]).collect())
@@ -101,12 +101,12 @@ fn quadruples<T: bytemuck::Pod>(numbers: Vec<T>) -> Vec<[T; 4]> {
     bytemuck::cast_slice_box(numbers.into_boxed_slice()).into_vec()
 }
 
-/// A few kilobytes can unpack to gigabytes, and a decoder that cannot have them would abort the program.
-fn fits_in_memory(bytes: u64) -> Decoded<()> {
-    let mut trial = Vec::<u8>::new();
-    let reserved = trial.try_reserve_exact(bytes.try_into().unwrap_or(usize::MAX));
-    std::hint::black_box(trial);
-    reserved.map_err(|_| format!("there is no room for its {} MiB in memory", bytes >> 20).into())
+/// A few kilobytes can unpack to gigabytes.
+fn check_memory(bytes: u64) -> Decoded<()> {
+    match limits::fits_in_memory(bytes) {
+        true => Ok(()),
+        false => Err(format!("there is no room for its {} MiB in memory", bytes >> 20).into()),
+    }
 }
 
 fn open_exr(bytes: &[u8]) -> Decoded<Image> {
@@ -121,7 +121,7 @@ fn open_exr(bytes: &[u8]) -> Decoded<Image> {
             return Err(format!("the file is too short for the blocks of its {width}x{height} pixels").into());
         }
     }
-    fits_in_memory(16 * header.layer_size.area() as u64)?;
+    check_memory(16 * header.layer_size.area() as u64)?;
     let names: Vec<_> = header.channels.list.iter().map(|channel| channel.name.to_string()).collect();
     let has = |wanted: &str| names.iter().any(|name| name == wanted);
     let prefixes = names.iter().filter_map(|name| name.strip_suffix('R'));

@@ -15,7 +15,8 @@ use crate::math::linear_to_srgb;
 #[command(next_help_heading = "Pictures and maps", about = None, long_about = None)]
 pub struct Style {
     /// Brighten the picture by this many stops; the EXR file is not changed
-    #[arg(long, value_name = "STOPS", default_value_t = 0.0, allow_negative_numbers = true, value_parser = stops)]
+    #[arg(long, value_name = "STOPS", default_value_t = 0.0, allow_negative_numbers = true)]
+    #[arg(value_parser = Style::parse_exposure)]
     pub exposure: f32,
     /// How the picture shows values above 1
     #[arg(long, value_enum, value_name = "CURVE", default_value_t)]
@@ -87,11 +88,12 @@ fn positive_range(text: &str) -> Result<Range, &'static str> {
     if range.0 > 0.0 { Ok(range) } else { Err("the scale is logarithmic, so it must start above 0") }
 }
 
-fn stops(text: &str) -> Result<f32, &'static str> {
-    text.parse().ok().filter(|stops: &f32| stops.abs() <= 100.0).ok_or("expected a number from -100 to 100")
-}
-
 impl Style {
+    /// Stops, as they are typed.
+    pub fn parse_exposure(text: &str) -> Result<f32, &'static str> {
+        text.parse().ok().filter(|stops: &f32| stops.abs() <= 100.0).ok_or("expected a number from -100 to 100")
+    }
+
     /// Opens the chosen font. Call it before a long render too, so that a bad path fails early.
     pub fn load_font(&self) -> anyhow::Result<Font> {
         self.font.as_deref().map_or_else(|| Ok(Font::default()), Font::open)

@@ -146,7 +146,7 @@ fn mistakes_are_refused_before_any_work() {
     let home = tempdir().unwrap();
     let cases = [
         ("veach-mis --labels a,b", 1, "2 for 4"),
-        ("veach-mis --size 64x64 --inset 60,0,8", 1, "beyond the 64x64"),
+        ("veach-mis --size 64x64 --inset 60,0,8", 1, "within the picture's 64x64"),
         ("veach-mis --reference none.exr", 1, "none.exr"),
         ("veach-mis --font none.ttf", 1, "none.ttf"),
         ("--from nowhere", 1, "nowhere"),
