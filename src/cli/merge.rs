@@ -12,7 +12,7 @@ use super::{session, stored};
 use crate::film::{Extras, Film};
 use crate::job::{Target, check_independent, missing_shards};
 use crate::output::draw::number;
-use crate::output::{Checkpoint, Contents, ExrFile, Folder, LONG_SECONDS, Owner, Record, Style};
+use crate::output::{Checkpoint, Contents, ExrFile, Folder, Owner, Record, Style};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -87,8 +87,7 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<ExitCode> {
     let summary = record.write_outputs(&folder.path, &film, &aovs, &arguments.style)?;
     console.warn(&summary.warnings[record.summary.warnings.len()..]);
     record.summary.warnings = warnings;
-    let contents = Contents { film: Some(&film), progress: &[], is_synced: record.seconds >= LONG_SECONDS };
-    Checkpoint::write(&folder.path, &record, contents)?;
+    Checkpoint::write(&folder.path, &record, Contents { film: Some(&film), progress: &[] })?;
     session::report(&summary, &folder.path, console)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -11,7 +11,7 @@ use super::folder;
 use crate::aov::{self, Aov};
 use crate::job::{ErrorCheck, Target, next_check};
 use crate::output::draw::{number, percent};
-use crate::output::{self, Checkpoint, Contents, Folder, LONG_SECONDS, Owner, Record, Style, Summary};
+use crate::output::{self, Checkpoint, Contents, Folder, Owner, Record, Style, Summary};
 use crate::render::{Budget, MAX_SAMPLES, Render};
 
 /// The memory that a render takes for each pixel beside its film, most of it while the outputs are written.
@@ -184,10 +184,9 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    fn write_checkpoint(&self, has_film: bool, is_hurried: bool) -> Result<()> {
+    fn write_checkpoint(&self, has_film: bool) -> Result<()> {
         let progress = if has_film { self.render.progress() } else { Vec::new() };
-        let is_synced = !is_hurried && self.record.seconds >= LONG_SECONDS;
-        let contents = Contents { film: has_film.then_some(&self.render.film), progress: &progress, is_synced };
+        let contents = Contents { film: has_film.then_some(&self.render.film), progress: &progress };
         Checkpoint::write(&self.saving.folder.path, &self.record, contents)
     }
 
@@ -201,7 +200,7 @@ impl<'a> Session<'a> {
         let refreshes = began >= self.outputs.due(console.started, self.saving.every);
         self.update_record();
         let mut outcome = progress.suspend(|| self.make_way(progress.seconds_left()));
-        outcome = outcome.and_then(|()| self.write_checkpoint(true, false));
+        outcome = outcome.and_then(|()| self.write_checkpoint(true));
         self.checkpoints.note(began);
         if refreshes && outcome.is_ok() && !console.is_interrupted() {
             outcome = self.write_outputs().map(drop);
@@ -232,11 +231,10 @@ impl<'a> Session<'a> {
         self.make_way(0.0)?;
         let folder = &self.saving.folder.path;
         if is_hurried && self.time_to_save() > GRACE {
-            self.write_checkpoint(true, true)?;
+            self.write_checkpoint(true)?;
         } else {
             let has_film = !self.is_cheaper_to_redo();
-            let (checkpoint, summary) =
-                rayon::join(|| self.write_checkpoint(has_film, is_hurried), || self.write_outputs());
+            let (checkpoint, summary) = rayon::join(|| self.write_checkpoint(has_film), || self.write_outputs());
             let summary = summary?;
             checkpoint?;
             if self.saving.draws_learned && !is_hurried {

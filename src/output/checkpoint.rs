@@ -14,7 +14,8 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{Record, write_with};
+use super::file::write_sized;
+use super::{LONG_SECONDS, Record};
 use crate::film::{Extras, Film, Pixel};
 
 pub const FILE_NAME: &str = "checkpoint.bin";
@@ -41,8 +42,6 @@ pub struct Contents<'a> {
     /// Left out if rendering it again gives the same bits in next to no time.
     pub film: Option<&'a Film>,
     pub progress: &'a [u8],
-    /// Whether to wait until the file is on the disk, so that it also survives a power cut.
-    pub is_synced: bool,
 }
 
 /// An open checkpoint whose record has been read.
@@ -54,7 +53,8 @@ pub struct Checkpoint {
 }
 
 impl Checkpoint {
-    /// Replaces the folder's checkpoint in one step.
+    /// Replaces the folder's checkpoint in one step. For a long render it waits until the file is on the disk, so that it
+    /// also survives a power cut.
     pub fn write(folder: &Path, record: &Record, contents: Contents) -> Result<()> {
         let tiles = contents.film.map_or(&[][..], |film| &film.tiles);
         let header = Header {
@@ -67,17 +67,19 @@ impl Checkpoint {
         let text = format!("{SIGNATURE}{VERSION}\n{}\n", serde_json::to_string(&header)?);
         let pixels = tiles.iter().map(|tile| bytemuck::cast_slice(&tile.pixels));
         let regressions = tiles.iter().map(|tile| bytemuck::cast_slice(&tile.regressions));
-        write_with(&folder.join(FILE_NAME), |file| {
+        let parts: Vec<&[u8]> =
+            [text.as_bytes(), contents.progress].into_iter().chain(pixels).chain(regressions).chain(removed).collect();
+        let length = parts.iter().map(|bytes| bytes.len()).sum::<usize>() + size_of::<u64>();
+        write_sized(&folder.join(FILE_NAME), length as u64, |file| {
             let mut hasher = Xxh3::new();
-            for bytes in
-                [text.as_bytes(), contents.progress].into_iter().chain(pixels).chain(regressions).chain(removed)
-            {
-                hasher.update(bytes);
-                file.write_all(bytes)?;
-            }
+            let (written, ()) = rayon::join(
+                || parts.iter().try_for_each(|bytes| file.write_all(bytes)),
+                || parts.iter().for_each(|bytes| hasher.update(bytes)),
+            );
+            written?;
             // In the pixels' byte order, so that a machine with the other order refuses the file.
             file.write_all(&hasher.digest().to_ne_bytes())?;
-            if contents.is_synced {
+            if record.seconds >= LONG_SECONDS {
                 file.flush()?;
                 file.get_ref().sync_all()?;
             }
@@ -143,7 +145,10 @@ impl Checkpoint {
 
     /// Pools the stored samples with those of a film of the same recipe, without holding a second film in memory.
     pub fn add_to(self, film: &mut Film) -> Result<()> {
-        self.read_into(film, Pixel::merge).map(drop)
+        let pool = |pixel: &mut Pixel, stored: &Pixel| {
+            if pixel.samples() == 0 { *pixel = *stored } else { pixel.merge(stored) }
+        };
+        self.read_into(film, pool).map(drop)
     }
 
     fn read_into(mut self, film: &mut Film, combine: impl Fn(&mut Pixel, &Pixel)) -> Result<Vec<u8>> {

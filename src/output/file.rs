@@ -29,6 +29,21 @@ pub fn write_with(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> Resu
     attempt().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// As [`write_with`], for a large file of exactly this many bytes, whose room on the disk is claimed first.
+///
+/// That makes the writing quicker, and ext4 then replaces an old file without first sending the new one to the disk.
+pub(super) fn write_sized(
+    path: &Path,
+    bytes: u64,
+    write: impl FnOnce(&mut BufWriter<&File>) -> Result<()>,
+) -> Result<()> {
+    write_with(path, |writer| {
+        // Not every file system can do it, and a full one will refuse the bytes too.
+        _ = fs4::FileExt::allocate(*writer.get_ref(), bytes);
+        write(writer)
+    })
+}
+
 /// Creates a folder and makes sure that it can be written to, so that a bad path fails before the work.
 pub fn check_writable(folder: &Path) -> Result<()> {
     let attempt = fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));

@@ -16,7 +16,7 @@ use exr::prelude::{
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::file::write_with;
+use super::file::write_sized;
 
 /// Raised only when a channel changes its meaning; new channels and attributes do not need it.
 pub const FORMAT_VERSION: i32 = 1;
@@ -119,7 +119,7 @@ pub(super) fn write_bands<T: Send>(
     mut keep: impl FnMut(T) + Send,
 ) -> Result<()> {
     let bands = super::bands::split([header.layer_size.0 as u32, header.layer_size.1 as u32]);
-    write_with(path, |file| {
+    write_sized(path, file_bytes(&header)?, |file| {
         Ok(exr::block::write(file, [header].into_iter().collect(), true, |meta, writer| {
             let blocks: Vec<_> = meta.enumerate_ordered_header_block_indices().collect();
             let mut blocks = blocks.into_iter();
@@ -141,6 +141,13 @@ pub(super) fn write_bands<T: Send>(
             Ok(())
         })?)
     })
+}
+
+/// Eight bytes open the file, and sixteen say where each row is and how long.
+fn file_bytes(header: &Header) -> Result<u64> {
+    let (mut text, (width, height)) = (Vec::new(), header.layer_size.into());
+    header.write(&mut text)?;
+    Ok((8 + text.len()) as u64 + height as u64 * (16 + width * header.channels.bytes_per_pixel) as u64)
 }
 
 /// The first part of an OpenEXR file, ours or another program's.
@@ -195,5 +202,21 @@ impl ExrFile {
     pub fn channel(&self, name: &str) -> Result<&[f32]> {
         let names = || self.channels.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
         self.channels.get(name).map(Vec::as_slice).with_context(|| format!("no channel {name}, only {}", names()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_fills_exactly_the_room_that_was_claimed() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, size, source) = (folder.path().join("a.exr"), [5, 3], Source::default());
+        let channel = Channel::new("Y", |at| at as f32);
+        write_exr(&path, size, None, &source, vec![&channel]).unwrap();
+        let bytes = std::fs::read(path).unwrap();
+        assert_eq!(bytes.len() as u64, file_bytes(&header(size, None, &source, &[&channel]).unwrap()).unwrap());
+        assert!(bytes.ends_with(&14_f32.to_le_bytes()));
     }
 }

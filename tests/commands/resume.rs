@@ -160,7 +160,7 @@ fn a_render_stops_at_its_error_or_its_sample_count() {
     // The last step adds at most an eighth to the samples, and so takes at most 6% off the error.
     let error = render("--strategy power --error 3% --resume")["rel_mse"].as_f64().unwrap().sqrt();
     assert!((0.024..=0.03).contains(&error), "{error}");
-    for bad in ["2", "0%", "100%", "nan", "two"] {
+    for bad in ["2", "0%", "101%", "nan", "two"] {
         mistrace(root.path(), "render furnace --error", &[bad]).code(2);
     }
 }
