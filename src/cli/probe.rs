@@ -11,7 +11,7 @@ use super::console::Console;
 use super::folder::{make_way, output_folder};
 use crate::output::{Folder, Owner, Style, probe as report};
 use crate::path::{Estimator, Strategy};
-use crate::probe::{MAX_SAMPLES, Options, Probe};
+use crate::probe::{MAX_SAMPLES, Options, Probe, picture_size};
 use crate::render::Settings;
 use crate::sampling::Sampler;
 
@@ -65,16 +65,17 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<ExitCode> {
     let Arguments { pixel, exceeds, mut strategy, spp, time, sampler, seed, ref style, .. } = arguments;
     style.load_font()?;
     let (description, scene) = arguments.scene.load(console)?;
-    check_memory([scene.film.width, scene.film.height], 80)?;
+    let usual = if strategy.estimator == Estimator::Auto { Sampler::Independent } else { strategy.sampler };
+    strategy.sampler = sampler.unwrap_or(usual);
+    let settings = Settings { strategy, seed, ..Settings::of(&scene) };
+    check_memory(picture_size(&settings), 80)?;
     let folder = arguments.output.unwrap_or_else(|| output_folder(None, &description.name).join("probe"));
     let folder = Folder::claim(&folder)?;
 
-    let usual = if strategy.estimator == Estimator::Auto { Sampler::Independent } else { strategy.sampler };
-    strategy.sampler = sampler.unwrap_or(usual);
     let time = time.map(|time| time.saturating_sub(console.started.elapsed()));
     let options = Options { pixel, samples: spp, threshold: exceeds, time };
     console.remark(format_args!("probing {}...", description.name));
-    let probe = Probe::run(&scene, Settings { strategy, seed, ..Settings::of(&scene) }, &options)?;
+    let probe = Probe::run(&scene, settings, &options)?;
 
     let warnings = report::warnings(&probe);
     console.warn(&warnings);

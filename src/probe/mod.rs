@@ -20,6 +20,7 @@ pub use replay::{Route, Step};
 pub use samples::{Estimator, Moment, Samples};
 
 use crate::camera::Camera;
+use crate::description::Film;
 use crate::film::Layers;
 use crate::math::{hash, luminance};
 use crate::path::{Recorder, Tracer};
@@ -31,6 +32,8 @@ use crate::scene::Scene;
 const STAGE_RAYS: f64 = 8e6;
 /// The share of a time limit that one stage gets.
 const STAGE_TIME: f64 = 0.18;
+/// The picture is shrunk to this many pixels at most, unless the strategy learns from it pixel by pixel.
+const PICTURE_PIXELS: f64 = 600e3;
 /// A pixel gets no more samples than this unless they are asked for.
 const USUAL_SAMPLES: u32 = 1 << 20;
 /// The most samples that may be asked for. Each is kept.
@@ -62,7 +65,7 @@ pub struct Probe {
     pub pixel: [u32; 2],
     /// Whether the pixel was picked as the noisiest.
     pub is_worst: bool,
-    /// A quick render of the whole picture, and the camera that took it.
+    /// A quick render of the whole picture at [`picture_size`], and the camera that took it.
     pub picture: Layers,
     pub camera: Camera,
     pub samples: Samples,
@@ -87,15 +90,17 @@ impl Probe {
         }
         // Other seeds choose the pixel and train the tracer, so that no sample is picked for its own luck.
         let reseeded = |stream| Settings { seed: hash(settings.seed, stream), ..settings.clone() };
-        let mut render = Render::new(scene, reseeded(1));
-        let area = settings.window().area();
-        let place = |index: u32| survey::position(&settings, hash(0, index.into()) as usize % area);
+        let [width, height] = picture_size(&settings);
+        let mut render = Render::new(scene, Settings { film: Film { width, height, ..settings.film }, ..reseeded(1) });
+        let area = render.film.window.area();
+        let place = |index: u32| [hash(0, index.into()) as u32 % width, hash(1, index.into()) as u32 % height];
         let paths = affordable(options.time, |index| render.replay(place(index), index, &mut ()).rays);
         let deadline = options.time.map(|time| Instant::now() + time.mul_f64(1.5 * STAGE_TIME));
         let to_learn = if settings.strategy.methods.any() { 2 } else { 1 };
         render.run(&Budget { deadline, ..Budget::samples((to_learn * paths / area).clamp(2, 256) as u32) });
 
         let (picture, mut tracer) = (render.layers(), render.tracer());
+        let camera = std::mem::replace(&mut tracer.camera, Camera::new(&scene.camera, &settings.film));
         let pixel = options.pixel.unwrap_or_else(|| survey::noisiest(&tracer, &reseeded(2), &picture, paths));
         // A chain can steer only the trunk of a path, and all methods must measure the same thing.
         tracer.strategy.methods.splitting &= options.threshold.is_none();
@@ -109,7 +114,7 @@ impl Probe {
         Ok(Self {
             pixel,
             is_worst: options.pixel.is_none(),
-            camera: tracer.camera.clone(),
+            camera,
             estimators: samples.estimators(),
             diagnosis: Diagnosis::new(&subject, &samples, usual / 64),
             brightest: samples.brightest(SHOWN).into_iter().filter_map(replay).collect(),
@@ -121,6 +126,13 @@ impl Probe {
             settings: settings.clone(),
         })
     }
+}
+
+/// The size of the quick render that a probe begins with.
+pub fn picture_size(settings: &Settings) -> [u32; 2] {
+    let Film { width, height, .. } = settings.film;
+    let factor = (f64::from(width) * f64::from(height) / PICTURE_PIXELS).sqrt().ceil() as u32;
+    [width, height].map(|side| if settings.strategy.methods.any() { side } else { side.div_ceil(factor) })
 }
 
 /// How many paths a stage can trace, to judge by a few. `trace` returns the rays that one took.

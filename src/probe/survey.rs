@@ -7,14 +7,16 @@ use crate::film::{Layers, Tally};
 use crate::math::luminance;
 use crate::path::Tracer;
 use crate::render::Settings;
-use crate::stats::{Moments, pareto};
+use crate::stats::{Moments, error_scale, pareto};
 
 /// The pixels in each round of the search.
 const ROUNDS: [usize; 5] = [4096, 1024, 256, 32, 4];
 
-/// The pixel with this index, counted row by row.
-pub fn position(settings: &Settings, index: usize) -> [u32; 2] {
-    [index as u32 % settings.film.width, index as u32 / settings.film.width]
+/// The film's pixel in the middle of one of the picture's, which may be larger.
+fn position(settings: &Settings, picture: &Layers, index: usize) -> [u32; 2] {
+    let middle = |at: u32, few: u32, many: u32| (2 * at + 1) * many / (2 * few);
+    let (x, y) = (index as u32 % picture.width, index as u32 / picture.width);
+    [middle(x, picture.width, settings.film.width), middle(y, picture.height, settings.film.height)]
 }
 
 /// The pixel that adds most to relMSE, by successive elimination (Karnin, Koren and Somekh 2013) among those that look
@@ -22,7 +24,7 @@ pub fn position(settings: &Settings, index: usize) -> [u32; 2] {
 ///
 /// Lamps seen directly are left out, or the rim of one would always win.
 pub fn noisiest(tracer: &Tracer, settings: &Settings, picture: &Layers, paths: usize) -> [u32; 2] {
-    let relative = |variance: f64, mean: f64| variance / (mean * mean + 0.01);
+    let relative = |variance: f64, mean: f64| variance / f64::from(error_scale(mean as f32));
     let first_look =
         |pixel: &crate::film::PixelStats| relative(pixel.variance.into(), luminance(pixel.color.into()).into());
     let scores: Vec<f64> = picture.pixels.iter().map(first_look).collect();
@@ -31,7 +33,7 @@ pub fn noisiest(tracer: &Tracer, settings: &Settings, picture: &Layers, paths: u
         field.truncate(size);
         let count = (paths / ROUNDS.len() / field.len()).clamp(2, 1 << 16);
         field.par_iter_mut().for_each(|(at, scores)| {
-            let pixel = position(settings, *at);
+            let pixel = position(settings, picture, *at);
             for _ in 0..count {
                 let mut tally = Tally::default();
                 let sample = tracer.trace(pixel, settings.numbers(pixel, scores.whole.count as u32), &mut tally);
@@ -42,7 +44,7 @@ pub fn noisiest(tracer: &Tracer, settings: &Settings, picture: &Layers, paths: u
         let score = |scores: &Scores| relative(scores.scattered.variance(), scores.whole.mean);
         field.sort_by(|a, b| score(&b.1).total_cmp(&score(&a.1)));
     }
-    position(settings, field[0].0)
+    position(settings, picture, field[0].0)
 }
 
 #[derive(Default)]

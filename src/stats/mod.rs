@@ -35,5 +35,13 @@ mod random;
 pub mod rare;
 pub mod resample;
 
+use std::ops::{Add, Mul};
+
 pub use estimate::{Estimate, Moments, quantile, student_95};
 pub use random::Random;
+
+/// What relMSE divides a squared error by. The constant keeps dark pixels from deciding it.
+#[inline]
+pub fn error_scale<T: Copy + Mul<Output = T> + Add<f32, Output = T>>(value: T) -> T {
+    value * value + 0.01
+}

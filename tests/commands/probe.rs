@@ -22,6 +22,15 @@ fn the_noisiest_pixel_is_a_caustic_and_every_file_is_written() {
 }
 
 #[test]
+fn a_vast_picture_is_searched_without_rendering_it_whole() {
+    let folder = tempfile::tempdir().unwrap();
+    mistrace(folder.path(), "probe --size 11000x11000 --spp 64 --time 1s -o out", &[CAUSES]).success();
+    let summary = read_json(&folder.path().join("out/summary.json"));
+    // The picture's top left corner is empty.
+    assert!(summary["width"] == 11000 && summary["hits"] != 0, "{summary}");
+}
+
+#[test]
 fn a_black_pixel_and_a_single_sample_are_no_trouble() {
     let folder = tempfile::tempdir().unwrap();
     let run = mistrace(folder.path(), "probe --pixel 0,0 --spp 1 --time 1ms --exceeds 0 --strategy auto", &[CAUSES]);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use glam::{Vec2, Vec3};
+use glam::{UVec2, Vec2, Vec3};
 
 use super::words;
 use crate::camera::Camera;
@@ -23,13 +23,13 @@ pub struct Backdrop<'a> {
     picture: Arc<Picture>,
     camera: &'a Camera,
     pixel: Vec2,
-    /// The film's pixels along one of the picture's.
+    /// The quick render's pixels along one of the picture's.
     factor: f32,
 }
 
 impl<'a> Backdrop<'a> {
     pub fn new(probe: &'a Probe, style: &Style) -> Self {
-        let (layers, develop) = (&probe.picture, style.develop());
+        let (layers, film, develop) = (&probe.picture, probe.settings.film, style.develop());
         let side = layers.width.max(layers.height);
         let factor =
             ((CALM_SAMPLES / layers.spp()).sqrt().ceil() as u32).min(side / SIDES[0]).max(side.div_ceil(SIDES[1]));
@@ -42,7 +42,9 @@ impl<'a> Backdrop<'a> {
                 rows.flat_map(|y| columns.clone().map(move |x| y as usize * layers.width as usize + x as usize));
             develop(block.map(|at| layers.pixels[at].color).sum::<Vec3>() / count)
         });
-        let pixel = Vec2::from(probe.pixel.map(|at| at as f32 + 0.5));
+        let shrinking =
+            UVec2::new(layers.width, layers.height).as_vec2() / UVec2::new(film.width, film.height).as_vec2();
+        let pixel = (UVec2::from(probe.pixel).as_vec2() + 0.5) * shrinking;
         Self { picture: picture.into(), camera: &probe.camera, pixel, factor: factor as f32 }
     }
 
