@@ -2,9 +2,11 @@
 //!
 //! The decision is one for the whole picture, so no pixel's samples have a noticeable say in their own number.
 
+use glam::DVec4;
 use rayon::prelude::*;
 
 use crate::film::{Film, Pixel, PixelStats, Status};
+use crate::stats::error_scale;
 
 /// No error is believed from fewer samples than these, in a pixel and in the whole picture.
 const LEAST_SPP: u32 = 16;
@@ -25,6 +27,9 @@ pub fn next_check(spp: u32) -> u32 {
 pub struct ErrorCheck {
     /// The square root of the estimated relMSE.
     pub error: f64,
+    /// The same with one standard deviation of the relMSE added. A pixel's squared error has the mean `e` and the variance
+    /// `2 e²`, so the margin is slight unless a few pixels hold much of the error.
+    bound: f64,
     /// The samples in all pixels together: those so far, and the fewest from which the estimate is believed.
     samples: u64,
     least_samples: u64,
@@ -38,27 +43,29 @@ impl ErrorCheck {
             let terms = (y * width..(y + 1) * width).map(|index| {
                 let (stats, pixel) = (&develop(index), film.pixel(index));
                 let is_dark = pixel.has_scattered() && stats.status == Status::TooFewSamples;
-                glam::DVec3::new(squared_error(stats, pixel), is_dark.into(), pixel.has_scattered().into())
+                let expected = squared_error(stats, pixel);
+                DVec4::new(expected, 2.0 * expected * expected, is_dark.into(), pixel.has_scattered().into())
             });
-            terms.sum::<glam::DVec3>()
+            terms.sum::<DVec4>()
         };
         let rows: Vec<_> = (0..film.window.height as usize).into_par_iter().map(row).collect();
-        let [squared_errors, dark, scattering] = rows.iter().sum::<glam::DVec3>().into();
+        let [expected, variance, dark, scattering] = rows.iter().sum::<DVec4>().into();
         let pixels = film.window.area() as u64;
         let least_samples = match 2.0 * dark > scattering {
             true => LEAST_SAMPLES_IN_THE_DARK.max(LEAST_SPP_IN_THE_DARK * pixels),
             false => LEAST_SAMPLES,
         };
-        Self { error: (squared_errors / pixels as f64).sqrt(), samples: film.sample_count(), least_samples }
+        let [error, bound] = [expected, expected + variance.sqrt()].map(|sum| (sum / pixels as f64).sqrt());
+        Self { error, bound, samples: film.sample_count(), least_samples }
     }
 
     pub fn meets(&self, target: f64) -> bool {
-        self.error <= target && self.samples >= self.least_samples
+        self.bound <= target && self.samples >= self.least_samples
     }
 
     /// The samples in all pixels together that the target will take, if the error falls as `1 / √N`.
     pub fn samples_for(&self, target: f64) -> u64 {
-        ((self.samples as f64 * (self.error / target).powi(2)) as u64).max(self.least_samples)
+        ((self.samples as f64 * (self.bound / target).powi(2)) as u64).max(self.least_samples)
     }
 }
 
@@ -67,8 +74,8 @@ impl ErrorCheck {
 fn squared_error(stats: &PixelStats, pixel: &Pixel) -> f64 {
     let (total, [brightest, second, ..]) = (pixel.mean().w * pixel.weight(), pixel.tail());
     let rest = if total > 0.0 { (1.0 - (brightest - second) / total).max(0.0) } else { 1.0 };
-    let color = stats.color.as_dvec3() * rest;
-    (stats.color_variance.as_dvec3() / (color * color + 0.01)).element_sum() / 3.0
+    let color = stats.color * rest as f32;
+    (stats.color_variance.as_dvec3() / error_scale(color).as_dvec3()).element_sum() / 3.0
 }
 
 #[cfg(test)]
@@ -100,6 +107,21 @@ mod tests {
     fn several_bright_samples_are_no_firefly() {
         let (check, error) = check(0.5, |u| if u < 0.125 { 4.0 } else { 0.0 });
         assert!((0.97..1.2).contains(&(check.error / error)), "{} {error}", check.error);
+    }
+
+    /// Four pixels hold all the error. Stopping when its mean meets the target would miss in four runs of ten.
+    #[test]
+    fn the_true_error_seldom_exceeds_a_target_that_few_pixels_decide() {
+        let misses = |seed: &u64| {
+            let mut film = Film::new(Window { x: 0, y: 0, width: 2, height: 2 }, Extras::default());
+            for (pixel, place) in film.tiles[0].pixels.iter_mut().zip(0..) {
+                (0..256).for_each(|i| pixel.add(Rgb::splat(unit_float(hash(hash(*seed, place), i) as u32)), 1.0, true));
+            }
+            let squares: f64 = (0..4).map(|index| (film.pixel(index).mean().x - 0.5).powi(2)).sum();
+            (squares / 4.0 / 0.26).sqrt() > ErrorCheck::new(&film, true).bound
+        };
+        // A χ² with four degrees of freedom exceeds 4 + √8 with a chance of 0.145: 145 ± 11 times.
+        assert!((100..190).contains(&(0..1000).filter(misses).count()));
     }
 
     #[test]

@@ -46,7 +46,10 @@ def summary() -> Any:
 
 
 def error() -> bool:
-    """Each render is held against the mean of the other nineteen, whose own error is taken out."""
+    """Each render is held against the mean of all twenty, or against a long render in the pixels where they differ most.
+
+    That mean is no reference on the rim of a tiny lamp, which most of the renders never see.
+    """
     holds = True
     for scene in ["cornell-box --size 96x96", "veach-mis --size 90x60", "furnace --size 96x96"]:
         renders, counts = [], []
@@ -55,9 +58,14 @@ def error() -> bool:
             renders.append(channels("R", "G", "B"))
             counts.append(summary()["spp"])
         images = np.array(renders)
-        gaps = images - (images.sum(axis=0) - images) / 19
-        squares = (gaps**2 / (images.mean(axis=0) ** 2 + 0.01)).mean(axis=(1, 2, 3))
-        errors = 100 * np.sqrt((squares - squares.mean() / 20).clip(0))
+        truth = images.mean(axis=0)
+        terms = (images - truth) ** 2 / (truth**2 + 0.01) * 20 / 19
+        for index in np.argsort(terms.sum(axis=(0, 3)), axis=None)[-16:]:
+            y, x = np.unravel_index(index, truth.shape[:2])
+            run(f"render {scene} --crop {x},{y},1x1 --strategy power --sampler sobol --spp 262144 --seed 20 --overwrite")
+            exact = channels("R", "G", "B")[0, 0]
+            terms[:, y, x] = (images[:, y, x] - exact) ** 2 / (exact**2 + 0.01)
+        errors = 100 * np.sqrt(terms.mean(axis=(1, 2, 3)))
         within = ((1.5 <= errors) & (errors <= 2.3)).sum()
         print(f"{scene}: true error {errors.mean():.2f}% on average, {errors.min():.2f}% to {errors.max():.2f}%", end="")
         print(f", {within} seeds within bounds, {min(counts)} to {max(counts)} spp")
