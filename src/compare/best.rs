@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::{Basis, around};
 use crate::film::{Layers, PixelStats, Status};
 use crate::math::luminance;
-use crate::stats::Moments;
+use crate::stats::{Moments, error_scale};
 
 /// The runner-up must be this many standard errors behind, in the 5×5 pixels around.
 const SIGNIFICANCE: f64 = 3.0;
@@ -21,7 +21,7 @@ pub fn best_in_each_pixel(renders: &[Layers], basis: Basis) -> Vec<Option<usize>
     let costs = |layers: &Layers| -> Vec<f32> {
         let cost = |(pixel, &mean): (&PixelStats, &f32)| {
             let samples = if basis == Basis::Unequal { pixel.samples as f32 } else { 1.0 };
-            samples * least_variance(pixel, mean) / (mean * mean + 0.01)
+            samples * least_variance(pixel, mean) / error_scale(mean)
         };
         layers.pixels.iter().zip(&brightness).map(cost).collect()
     };

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Lattice;
 use crate::film::{Layers, PixelStats};
-use crate::stats::Estimate;
+use crate::stats::{Estimate, error_scale};
 
 /// One strategy's render in a comparison.
 #[derive(Clone, Debug)]
@@ -97,7 +97,7 @@ pub fn consensus(contenders: &[Contender], lattice: Lattice) -> Vec<Vec3> {
 pub fn rel_mse(variances: impl IntoIterator<Item = Vec3>, image: &[Vec3]) -> Estimate {
     let (mut sum, mut spread, mut before) = (0.0, 0.0, None);
     for (variance, color) in variances.into_iter().zip(image) {
-        let term = f64::from((variance / (color * color + 0.01)).element_sum());
+        let term = f64::from((variance / error_scale(*color)).element_sum());
         sum += term;
         spread += 0.5 * (term - before.replace(term).unwrap_or(term)).powi(2);
     }
@@ -108,7 +108,7 @@ pub fn rel_mse(variances: impl IntoIterator<Item = Vec3>, image: &[Vec3]) -> Est
 /// The mean over pixels and colours of `(estimate - truth)² / (truth² + 0.01)`.
 pub fn true_rel_mse(layers: &Layers, truth: &[Vec3]) -> f64 {
     let term = |(pixel, &truth): (&PixelStats, &Vec3)| {
-        f64::from(((pixel.color - truth) * (pixel.color - truth) / (truth * truth + 0.01)).element_sum())
+        f64::from(((pixel.color - truth) * (pixel.color - truth) / error_scale(truth)).element_sum())
     };
     layers.pixels.iter().zip(truth).map(term).sum::<f64>() / (3 * truth.len()) as f64
 }

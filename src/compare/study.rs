@@ -17,6 +17,7 @@ use crate::sampling::{Branch, Numbers, Sampler};
 use crate::scene::Scene;
 use crate::stats::Moments;
 use crate::stats::mis::Heuristic;
+use crate::stats::pareto::MIN_HITS;
 
 /// The quadrature's points in a pixel, when it saves time and when the user has chosen the pixels.
 const POINTS: [u16; 2] = [8, 32];
@@ -24,8 +25,6 @@ const POINTS: [u16; 2] = [8, 32];
 const DIRECTIONS: u16 = 32;
 /// The samples behind a measured variance, unless the contenders' own renders will do.
 const SAMPLES: u32 = 256;
-/// With fewer samples that carried light, a measured variance is unknown.
-const ENOUGH_HITS: u32 = 10;
 /// Unless the user says otherwise, the study adds about this much to the work of the renders.
 const SHARE_OF_WORK: f64 = 0.08;
 const FEWEST_PIXELS: usize = 400;
@@ -109,9 +108,9 @@ fn measure(scene: &Scene, settings: &Settings, lattice: Lattice) -> Vec<Option<f
         for index in 0..SAMPLES {
             let value = luminance(tracer.trace(pixel, settings.numbers(pixel, index), &mut tally).radiance);
             moments.add(value.into());
-            hits += u32::from(value != 0.0);
+            hits += u64::from(value != 0.0);
         }
-        (hits >= ENOUGH_HITS || hits == 0 && !tally.has_scattered).then(|| moments.variance() as f32)
+        (hits >= MIN_HITS || hits == 0 && !tally.has_scattered).then(|| moments.variance() as f32)
     };
     (0..lattice.count()).into_par_iter().map(|at| variance(lattice.pixel(at))).collect()
 }

@@ -65,8 +65,12 @@ impl Description {
         self.materials.len() - 1
     }
 
-    /// Leaves every surface in a vacuum.
+    /// Leaves every surface in a vacuum, as the integrator of an imported file would.
     pub fn drop_media(&mut self) {
+        if self.media.is_empty() {
+            return;
+        }
+        self.warn("media are not drawn, as the file's integrator ignores them; `volpath` would draw them");
         self.objects.iter_mut().chain(self.groups.iter_mut().flatten()).for_each(|object| object.media = None);
         (self.media, self.camera.medium) = (Vec::new(), None);
     }

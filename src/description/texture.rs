@@ -103,6 +103,13 @@ pub struct Bitmap {
     pub nearest: bool,
 }
 
+impl Bitmap {
+    /// The image's colours, interpolated, and repeated beyond the unit square.
+    pub fn new(image: Arc<Image>, srgb: bool) -> Self {
+        Self { image, srgb, channel: Channel::Color, to_uv: Affine2::IDENTITY, wrap: [Wrap::Repeat; 2], nearest: false }
+    }
+}
+
 /// The colour, or one channel as a grey.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Channel {

@@ -10,9 +10,6 @@ use rayon::prelude::*;
 use super::{Film, Layers, Pixel, PixelStats, Status};
 use crate::stats::pareto::{self, Tail};
 
-/// With fewer samples that carried light, a variance is not to be trusted.
-const ENOUGH_HITS: u32 = 10;
-
 /// Ratios are pooled up to this many pixels away, where `s² / (N mean²)` is within a factor of [`ALIKE`].
 const REACH: usize = 3;
 const ALIKE: f32 = 2.0;
@@ -44,7 +41,7 @@ fn stats(pixel: &Pixel, ratio: f32) -> PixelStats {
     };
     let status = match tail {
         _ if pixel.samples() > 0 && !pixel.has_scattered() && pixel.hits() == 0 => Status::Exact,
-        _ if pixel.hits() < ENOUGH_HITS => Status::TooFewSamples,
+        _ if u64::from(pixel.hits()) < pareto::MIN_HITS => Status::TooFewSamples,
         _ if !pixel.has_scattered() && independent == glam::DVec4::ZERO => Status::Exact,
         Tail::TooFew => Status::TailUnknown,
         Tail::Heavy => Status::HeavyTail,

@@ -1,5 +1,7 @@
 use glam::Vec3;
 
+use crate::stats::error_scale;
+
 /// A finished render: each pixel's estimate and what is known of its error, top row first.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Layers {
@@ -65,7 +67,7 @@ impl Layers {
 
     /// The estimated mean, over pixels and colour channels, of `(estimate - truth)² / (truth² + 0.01)`.
     pub fn rel_mse(&self) -> f64 {
-        let error = |pixel: &PixelStats| (pixel.color_variance / (pixel.color * pixel.color + 0.01)).element_sum();
+        let error = |pixel: &PixelStats| (pixel.color_variance / error_scale(pixel.color)).element_sum();
         self.pixels.iter().map(|pixel| f64::from(error(pixel))).sum::<f64>() / (3 * self.pixels.len()) as f64
     }
 }

@@ -179,7 +179,7 @@ impl Entry {
     fn bitmap(&self, keyword: &str, srgb: bool, files: &Files) -> Result<Option<(Bitmap, f32)>> {
         let Some(Map { path, place, to_uv, wrap, bump_scale }) = self.map(keyword, files)? else { return Ok(None) };
         let image = files.image(&path).map_err(|error| error.or_at(&place))?;
-        Ok(Some((Bitmap { image, srgb, channel: Channel::Color, to_uv, wrap: [wrap; 2], nearest: false }, bump_scale)))
+        Ok(Some((Bitmap { to_uv, wrap: [wrap; 2], ..Bitmap::new(image, srgb) }, bump_scale)))
     }
 
     /// A colour times its map. Black beside a map means the map alone, and so does any colour from Blender.

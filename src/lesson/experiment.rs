@@ -58,12 +58,6 @@ pub fn scaled(estimate: Estimate, factor: f64) -> Estimate {
     Estimate { value: estimate.value * factor, error: estimate.error * factor.abs() }
 }
 
-/// The ratio of two independent estimates.
-pub fn ratio(above: Estimate, below: Estimate) -> Estimate {
-    let value = above.value / below.value;
-    Estimate { value, error: above.error.hypot(value * below.error) / below.value.abs() }
-}
-
 /// The probability that importance samples give, even if their weights are too uneven for the method to report it.
 /// The error counts any training as samples that missed, which overstates it a little.
 pub fn weighted_share(outcome: &Outcome) -> Estimate {

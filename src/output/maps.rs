@@ -4,6 +4,7 @@ use super::draw::{Cell, Color, ColorScale, Map, Palette, Panel, Picture, Scale};
 use super::{EssKind, Range, Style, VarianceKind};
 use crate::film::{Layers, PixelStats, Status};
 use crate::math::luminance;
+use crate::stats::error_scale;
 
 /// The image as it is shown.
 pub fn picture(layers: &Layers, style: &Style) -> Picture {
@@ -23,7 +24,7 @@ pub fn variance_map(layers: &Layers, style: &Style) -> Map {
         (Status::Exact, _) => Cell::Exact,
         (Status::TooFewSamples, _) => Cell::TooFew,
         (_, VarianceKind::Absolute) => Cell::Value(pixel.variance),
-        (_, VarianceKind::Relative) => Cell::Value(pixel.variance / (luminance(pixel.color.into()).powi(2) + 0.01)),
+        (_, VarianceKind::Relative) => Cell::Value(pixel.variance / error_scale(luminance(pixel.color.into()))),
         (_, VarianceKind::PerSample) => Cell::Value(pixel.variance * pixel.samples as f32),
     })
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use rayon::prelude::*;
 
 use super::Table;
@@ -127,11 +128,8 @@ fn with_scripts(formula: &str) -> String {
 
 /// Percent-encodes a path, so that it can name neither a scheme nor a query.
 fn relative_url(path: &str) -> String {
-    let encode = |byte: u8| match byte {
-        b'/' | b'.' | b'-' | b'_' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => char::from(byte).to_string(),
-        _ => format!("%{byte:02X}"),
-    };
-    path.bytes().map(encode).collect()
+    const SPECIAL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+    utf8_percent_encode(path, SPECIAL).to_string()
 }
 
 #[cfg(test)]

@@ -25,6 +25,12 @@ impl Estimate {
         self.error / self.value.abs()
     }
 
+    /// The ratio to an independent estimate, with its error to first order.
+    pub fn over(self, other: Self) -> Self {
+        let value = self.value / other.value;
+        Self { value, error: self.error.hypot(value * other.error) / other.value.abs() }
+    }
+
     /// The 95% interval by the central limit theorem.
     pub fn interval(&self) -> [f64; 2] {
         [self.value - NORMAL_95 * self.error, self.value + NORMAL_95 * self.error]

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 /// Fewer samples than this say too little of their tail.
 pub const MIN_SAMPLES: u64 = 256;
-/// So do fewer non-zero samples than this.
+/// Fewer non-zero samples than this say too little of their tail, or of their variance.
 pub const MIN_HITS: u64 = 10;
 /// The variance is infinite from this tail index up.
 pub const INFINITE_VARIANCE: f64 = 0.5;

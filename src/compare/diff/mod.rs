@@ -123,6 +123,9 @@ mod tests {
     use glam::Vec3;
 
     use super::*;
+    use crate::film::{Layers, PixelStats, Status};
+    use crate::math::{hash, unit_float};
+    use crate::stats::Moments;
 
     #[test]
     fn rounding_scores_nothing_but_a_real_change_of_an_exact_pixel_does() {
@@ -130,9 +133,6 @@ mod tests {
         assert_eq!(z_scores(&exact(4.575), &exact(4.575005))[4], 0.0);
         assert!(z_scores(&exact(4.575), &exact(4.6))[4] > 100.0);
     }
-    use crate::film::{Layers, PixelStats, Status};
-    use crate::math::{hash, unit_float};
-    use crate::stats::Moments;
 
     /// A ramp with a lamp in it, of whose 64 samples in a pixel this share carries light.
     fn render(seed: u64, hit_rate: f32, gain: impl Fn(u64, u64) -> f32) -> Measurement {

@@ -49,8 +49,7 @@ pub fn read(path: &Path, loader: &mut Loader) -> Result<Imported> {
             scene.warn("`far_clip` is ignored: shapes beyond it are drawn");
         }
     }
-    if !has_media && !scene.media.is_empty() {
-        scene.warn("media are not drawn, as the file's integrator ignores them; `volpath` would draw them");
+    if !has_media {
         scene.drop_media();
     }
     if tree.animated {
@@ -76,7 +75,7 @@ struct Importer<'a> {
     scene: Description,
     /// The material, medium or group that each plugin has become.
     indices: HashMap<usize, usize>,
-    /// The materials of shapes that name none.
+    /// The materials of shapes that name none, for each [`shape::Unnamed`].
     defaults: [Option<usize>; 3],
 }
 

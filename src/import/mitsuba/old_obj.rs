@@ -1,10 +1,10 @@
 //! Before version 2, Mitsuba splits an OBJ file by material and reads its material library.
 
 use super::Importer;
-use super::shape::mesh_options;
+use super::shape::{Unnamed, mesh_options};
 use super::tree::{Plugin, Value};
 use super::xml::snake_case;
-use crate::description::{Object, Scattering, Texture};
+use crate::description::Object;
 use crate::import::{Result, bare};
 
 /// Whether this is such a shape. One that holds a plugin for all of itself, a lamp or a medium stays whole.
@@ -45,7 +45,7 @@ impl Importer<'_> {
                 }
                 None => {
                     has_default = true;
-                    self.default_material(2, Scattering::Diffuse { reflectance: Texture::grey(0.5) })
+                    self.default_material(Unnamed::Surface)
                 }
             };
             let place = Some(plugin.place.clone());

@@ -13,6 +13,15 @@ use crate::math::Rgb;
 const KINDS: [&str; 10] =
     ["obj", "ply", "serialized", "sphere", "rectangle", "disk", "cube", "cylinder", "shapegroup", "instance"];
 
+/// What a shape that names no material is.
+#[derive(Clone, Copy)]
+pub enum Unnamed {
+    Lamp,
+    /// Of a medium.
+    Boundary,
+    Surface,
+}
+
 pub fn mesh_options(plugin: Plugin) -> Result<MeshOptions> {
     let format = match plugin.kind.as_str() {
         "obj" => MeshFormat::Obj,
@@ -108,11 +117,9 @@ impl Importer<'_> {
             .then(|| MediumBoundary { inside: inside.flatten(), outside: outside.flatten() });
         let material = match bsdf {
             Some(bsdf) => self.material(bsdf)?,
-            None if emission.is_some() => {
-                self.default_material(0, Scattering::Diffuse { reflectance: Texture::grey(0.0) })
-            }
-            None if media.is_some() && plugin.tree.legacy => self.default_material(1, Scattering::Invisible),
-            None => self.default_material(2, Scattering::Diffuse { reflectance: Texture::grey(0.5) }),
+            None if emission.is_some() => self.default_material(Unnamed::Lamp),
+            None if media.is_some() && plugin.tree.legacy => self.default_material(Unnamed::Boundary),
+            None => self.default_material(Unnamed::Surface),
         };
         let file = plugin.filename().and_then(|(name, place)| self.files.find(name, place)).unwrap_or_default();
         let stem = file.file_stem().and_then(|stem| stem.to_str());
@@ -122,8 +129,13 @@ impl Importer<'_> {
         Ok(Some(Object { name, shape, to_world, flip_normals, material, emission, media, place }))
     }
 
-    pub(super) fn default_material(&mut self, slot: usize, scattering: Scattering) -> usize {
-        *self.defaults[slot].get_or_insert_with(|| self.scene.add_material(one_sided(scattering)))
+    pub(super) fn default_material(&mut self, shape: Unnamed) -> usize {
+        let scattering = match shape {
+            Unnamed::Lamp => Scattering::Diffuse { reflectance: Texture::grey(0.0) },
+            Unnamed::Boundary => Scattering::Invisible,
+            Unnamed::Surface => Scattering::Diffuse { reflectance: Texture::grey(0.5) },
+        };
+        *self.defaults[shape as usize].get_or_insert_with(|| self.scene.add_material(one_sided(scattering)))
     }
 
     /// A mesh, and whether it has normals of its own.

@@ -74,15 +74,7 @@ impl Reader<'_> {
     }
 
     fn bitmap(&self, name: Value, srgb: bool) -> Result<Bitmap> {
-        let image = self.loader.files.named_image(&name.text()?, &name.place())?;
-        Ok(Bitmap {
-            image,
-            srgb,
-            channel: Channel::Color,
-            to_uv: Affine2::IDENTITY,
-            wrap: [Wrap::Repeat; 2],
-            nearest: false,
-        })
+        Ok(Bitmap::new(self.loader.files.named_image(&name.text()?, &name.place())?, srgb))
     }
 
     fn texture_table(&mut self, table: &Table, srgb: bool) -> Result<Texture> {

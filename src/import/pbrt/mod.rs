@@ -65,8 +65,7 @@ pub fn read(path: &Path, loader: &mut Loader) -> Result<Imported> {
         let defined = importer.groups.iter().filter(|(_, group)| group.defined).map(|(name, _)| name.as_str());
         return Err(group.first_mention.error(unknown("object", name, defined)));
     }
-    if !importer.has_media && !importer.scene.media.is_empty() {
-        importer.scene.warn("media are not drawn, as the file's integrator ignores them; `volpath` would draw them");
+    if !importer.has_media {
         importer.scene.drop_media();
     }
     Ok(Imported::new(importer.scene, statements.iter().any(|s| s.keyword == "Camera")))

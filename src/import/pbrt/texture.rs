@@ -78,7 +78,7 @@ impl Importer<'_> {
     pub(super) fn bitmap(&self, name: &Parameter, srgb: bool) -> Result<Bitmap> {
         let image = self.files.named_image(name.string()?, &name.place)?;
         let to_uv = Affine2::from_scale_angle_translation(Vec2::new(1.0, -1.0), 0.0, Vec2::Y);
-        Ok(Bitmap { image, srgb, channel: Channel::Color, to_uv, wrap: [Wrap::Repeat; 2], nearest: false })
+        Ok(Bitmap { to_uv, ..Bitmap::new(image, srgb) })
     }
 
     fn image_map(&mut self, s: &Statement, scalar: bool) -> Result<Texture> {

@@ -118,7 +118,7 @@ fn teach(lab: &mut Lab) -> Result<()> {
     let climbed =
         Estimate::mean_of(lab.repeat(3000, |random| brightness(anneal_pixel(&paths, pixel, 64, 0.1, random))));
     let sampled = Estimate::mean_of(lab.repeat(20_000, |random| brightness(direct.sample(pixel, random))));
-    lab.check("at α = 0.1, an annealed pixel has the mean of one that samples the metal", 1.0, ratio(climbed, sampled));
+    lab.check("at α = 0.1, an annealed pixel has the mean of one that samples the metal", 1.0, climbed.over(sampled));
     lab.figure(
         [
             reference.panel("Reference"),

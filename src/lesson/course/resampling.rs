@@ -131,7 +131,7 @@ fn teach(lab: &mut Lab) -> Result<()> {
             lab.check(
                 "without shadows, 8 candidates leave an eighth of the variance",
                 0.125,
-                ratio(measured[3].1, measured[0].1),
+                measured[3].1.over(measured[0].1),
             );
             variances = variances.line(name, log_curve(1.0, 32.0, |candidates| measured[0].1.value / candidates));
         }

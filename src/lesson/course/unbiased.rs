@@ -70,6 +70,6 @@ fn teach(lab: &mut Lab) -> Result<()> {
         let [first, second] = [(); 2].map(|()| studio.render(lab, Strategy::new(Estimator::Cosine), spp));
         first.squared_error(&second)
     });
-    lab.check("four times the samples leave a quarter of an image's variance", 0.25, ratio(many, few));
+    lab.check("four times the samples leave a quarter of an image's variance", 0.25, many.over(few));
     Ok(())
 }

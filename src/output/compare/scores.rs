@@ -65,10 +65,6 @@ fn with_margin(estimate: Estimate) -> String {
     }
 }
 
-fn ratio(a: Estimate, b: Estimate) -> Estimate {
-    Estimate { value: a.value / b.value, error: a.value / b.value * a.cov().hypot(b.cov()) }
-}
-
 impl Report<'_> {
     /// The most efficient contender, among those whose error is known if there are any.
     pub(super) fn winner(&self) -> usize {
@@ -108,8 +104,8 @@ impl Report<'_> {
                 number(score.seconds.value),
                 format!("{at_least}{}", with_margin(score.rel_mse)),
                 format!("{at_most}{}", with_margin(score.efficiency())),
-                against(ratio(score.rel_mse, best.rel_mse)),
-                against(ratio(best.efficiency(), score.efficiency())),
+                against(score.rel_mse.over(best.rel_mse)),
+                against(best.efficiency().over(score.efficiency())),
             ];
             table.push(row.into_iter().chain(score.true_rel_mse.map(number)));
         }
