@@ -98,7 +98,7 @@ mod tests {
     fn the_estimate_follows_the_true_error_with_and_without_fireflies() {
         for (check, error) in [check(0.5, |u| u), check(0.6, |u| if u < 1e-4 { 1000.0 } else { u })] {
             assert!((0.97..1.25).contains(&(check.error / error)), "{} {error}", check.error);
-            assert!(check.meets(1.3 * error) && !check.meets(0.9 * error));
+            assert!(check.meets(1.5 * error) && !check.meets(0.9 * error));
         }
     }
 

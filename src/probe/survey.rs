@@ -3,8 +3,8 @@
 use rayon::prelude::*;
 
 use super::finite;
-use crate::film::{Layers, Tally};
-use crate::math::luminance;
+use crate::film::{Layers, PixelStats, Tally};
+use crate::math::{hash, luminance, unit_float};
 use crate::path::Tracer;
 use crate::render::Settings;
 use crate::stats::{Moments, error_scale, pareto};
@@ -25,9 +25,12 @@ fn position(settings: &Settings, picture: &Layers, index: usize) -> [u32; 2] {
 /// Lamps seen directly are left out, or the rim of one would always win.
 pub fn noisiest(tracer: &Tracer, settings: &Settings, picture: &Layers, paths: usize) -> [u32; 2] {
     let relative = |variance: f64, mean: f64| variance / f64::from(error_scale(mean as f32));
-    let first_look =
-        |pixel: &crate::film::PixelStats| relative(pixel.variance.into(), luminance(pixel.color.into()).into());
-    let scores: Vec<f64> = picture.pixels.iter().map(first_look).collect();
+    let first_look = |(pixel, at): (&PixelStats, u64)| match pixel.samples {
+        // A short time limit leaves no variances. Lit pixels are then tried at random.
+        ..2 => f64::from(pixel.hit_rate * unit_float(hash(0, at) as u32)),
+        _ => relative(pixel.variance.into(), luminance(pixel.color.into()).into()),
+    };
+    let scores: Vec<f64> = picture.pixels.iter().zip(0..).map(first_look).collect();
     let mut field: Vec<_> = pareto::rank(&scores, ROUNDS[0]).into_iter().map(|at| (at, Scores::default())).collect();
     for size in ROUNDS {
         field.truncate(size);

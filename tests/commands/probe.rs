@@ -22,11 +22,10 @@ fn the_noisiest_pixel_is_a_caustic_and_every_file_is_written() {
 }
 
 #[test]
-fn a_vast_picture_is_searched_without_rendering_it_whole() {
+fn a_vast_picture_is_searched_even_with_one_sample_a_pixel() {
     let folder = tempfile::tempdir().unwrap();
-    mistrace(folder.path(), "probe --size 11000x11000 --spp 64 --time 1s -o out", &[CAUSES]).success();
+    mistrace(folder.path(), "probe --size 11000x11000 --spp 64 --time 1ms -o out", &[CAUSES]).success();
     let summary = read_json(&folder.path().join("out/summary.json"));
-    // The picture's top left corner is empty.
     assert!(summary["width"] == 11000 && summary["hits"] != 0, "{summary}");
 }
 

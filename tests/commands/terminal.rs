@@ -61,7 +61,7 @@ fn completions_and_man_pages_know_the_flags() {
 #[test]
 fn a_picture_that_does_not_fit_in_memory_gets_a_message() {
     let home = tempdir().unwrap();
-    for command in ["render", "compare", "probe"] {
+    for command in ["render", "compare", "probe --strategy auto"] {
         let script = format!("ulimit -v 2000000; exec \"$0\" {command} furnace --size 8000x8000 --spp 1 --threads 1");
         let mut shell = assert_cmd::Command::new("sh");
         let run = shell.current_dir(home.path()).args(["-c", &script, env!("CARGO_BIN_EXE_mistrace")]).assert();
