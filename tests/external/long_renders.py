@@ -69,7 +69,7 @@ def error() -> bool:
         within = ((1.5 <= errors) & (errors <= 2.3)).sum()
         print(f"{scene}: true error {errors.mean():.2f}% on average, {errors.min():.2f}% to {errors.max():.2f}%", end="")
         print(f", {within} seeds within bounds, {min(counts)} to {max(counts)} spp")
-        holds &= bool(1.5 <= errors.mean() <= 2.3)
+        holds &= bool(1.5 <= errors.mean() and (errors > 2.3).sum() <= 2)
     return holds
 
 
