@@ -38,10 +38,11 @@ fn main() -> anyhow::Result<()> {
         let floor = layers.pixels[100 * layers.width as usize + 40];
         println!("{name}: {:.0}% of the pixels have too few hits", 100.0 * layers.share(Status::TooFewSamples));
         println!(
-            "  pixel 40,100 is {:.3} ± {:.3}, with an ESS of {:.1}",
+            "  pixel 40,100 is {:.3} ± {:.3}, with an ESS of {:.1}: {:?}",
             floor.color.y,
             floor.variance.sqrt(),
-            floor.ess
+            floor.ess,
+            floor.status
         );
 
         let summary = Summary::of("ball", &render, &layers, started.elapsed().as_secs_f64(), &[]);
