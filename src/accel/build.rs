@@ -2,6 +2,7 @@
 //! (Ylitie, Karras and Laine 2017).
 
 use arrayvec::ArrayVec;
+use glam::Vec3;
 use rayon::prelude::*;
 
 use super::probe::ROUNDING;
@@ -22,47 +23,46 @@ const LARGE_LEAF: f32 = 1e-3;
 const PACKET_COST: f32 = 2.0;
 
 struct Tree {
-    bounds: Bounds,
+    corners: [Vec3; 2],
     /// Its items are a run of all.
-    count: usize,
+    count: u32,
     halves: Option<Box<[Tree; 2]>>,
-    /// At `i`, the least sum of areas times costs if it may take `i + 1` lanes of a node.
-    costs: [f32; WIDTH],
-    /// How many of those go to the first half, or 0 if it is best as one child.
+    /// At `i`, how many lanes go to the first half if it may take `i + 1` of a node, or 0 if it is best as one child.
     shares: [u8; WIDTH],
+    /// What it is as one child.
     is_leaf: bool,
 }
 
+/// At `i`, a tree's least sum of areas times costs if it may take `i + 1` lanes of a node.
+type Costs = [f32; WIDTH];
+
 impl Bvh {
-    /// Builds over `count` triangles and the boxes of any other primitives, under 2^30 of each. Triangles without
+    /// Builds over `count` triangles and the boxes of any other primitives, under 2^30 and 2^29 of them. Triangles without
     /// area, or with a corner that is not finite, are left out.
     pub fn new(count: u32, triangle: impl Fn(u32) -> Triangle + Sync, others: &[Bounds]) -> Self {
-        assert!(count < OTHER && others.len() < OTHER as usize);
+        assert!(count < OTHER && others.len() < OTHER as usize / 2);
         let item = |id| {
             let [a, b, c] = triangle(id).corners;
             let area = (b - a).cross(c - a).abs().element_sum();
-            if area > 0.0 && area.is_finite() {
-                Item::new(Bounds::around([a, b, c]), id)
-            } else {
-                Item::new(Bounds::EMPTY, !0)
-            }
+            if area > 0.0 && area.is_finite() { Item::new(Bounds::around([a, b, c]), id) } else { Item::NONE }
         };
         let mut items: Vec<Item> = (0..count).into_par_iter().with_min_len(PARALLEL_SIZE).map(item).collect();
-        items.retain(|item| item.id() != !0);
+        items.retain(|item| item.id() < OTHER);
         let boxes = others.iter().zip(0..).filter(|(bounds, _)| !bounds.is_empty());
         items.extend(boxes.map(|(&bounds, id)| Item::new(bounds, id | OTHER)));
 
         let all = Set::new(&mut items);
-        let large_area = LARGE_LEAF * all.bounds.half_area();
-        let tree = Tree::new(all, 0, large_area);
+        let bounds = all.bounds();
+        let (tree, _) = Tree::new(all, 0, LARGE_LEAF * bounds.half_area());
         let (mut nodes, mut leaves) = (Vec::new(), Vec::new());
         tree.flatten(&items, &mut nodes, &mut leaves);
-        let packets: Vec<_> = leaves.par_iter().with_min_len(256).map(|items| pack(items, &triangle)).collect();
+        let packets = || leaves.par_iter().with_min_len(256).map(|items| pack(items, &triangle)).collect();
+        let (packets, ()): (Vec<Packet>, ()) = rayon::join(packets, || drop(tree));
         Self {
             largest_child: Child::new(Kind::Other, nodes.len().max(packets.len()).max(others.len())),
             has_masks: packets.par_iter().any(|packet| packet.triangles.iter().any(|&id| id >= MASKED)),
             has_others: !others.is_empty(),
-            bounds: tree.bounds,
+            bounds,
             nodes,
             packets,
         }
@@ -70,45 +70,38 @@ impl Bvh {
 }
 
 impl Tree {
-    fn new(set: Set, depth: usize, large_area: f32) -> Self {
-        let (bounds, count, fits_leaf) = (set.bounds, set.items.len(), set.fits_leaf());
-        let area = bounds.half_area();
-        let leaf_cost = PACKET_COST * area;
-        let mut tree =
-            Self { bounds, count, halves: None, costs: [leaf_cost; WIDTH], shares: [0; WIDTH], is_leaf: true };
+    fn new(set: Set, depth: usize, large_area: f32) -> (Self, Costs) {
+        let (bounds, count, fits_leaf) = (set.bounds(), set.items.len(), set.fits_leaf());
+        let (corners, area) = ([bounds.min.into(), bounds.max.into()], bounds.half_area());
+        let mut tree = Self { corners, count: count as u32, halves: None, shares: [0; WIDTH], is_leaf: true };
+        let mut costs = [PACKET_COST * area; WIDTH];
         if fits_leaf && (count <= 1 || area <= large_area) {
-            return tree;
+            return (tree, costs);
         }
-        let [first, second] = set.split(depth >= EVEN_DEPTH);
-        let half = |set| move || Self::new(set, depth + 1, large_area);
-        let halves: [Self; 2] = if count > PARALLEL_SIZE {
-            rayon::join(half(first), half(second)).into()
-        } else {
-            [half(first)(), half(second)()]
-        };
+        let [first, second] = set.split(depth >= EVEN_DEPTH).map(|set| move || Self::new(set, depth + 1, large_area));
+        let (first, second) = if count > PARALLEL_SIZE { rayon::join(first, second) } else { (first(), second()) };
 
         // The cheapest way to share each number of lanes between the halves.
         for lanes in 2..=WIDTH {
-            let cost = |share: usize| halves[0].costs[share - 1] + halves[1].costs[lanes - share - 1];
-            let share = (1..lanes).min_by_key(|&share| cost(share).to_bits()).unwrap_or(1);
-            (tree.costs[lanes - 1], tree.shares[lanes - 1]) = (cost(share), share as u8);
+            let cost = |share: usize| (first.1[share - 1] + second.1[lanes - share - 1]).to_bits();
+            let best = (1..lanes).fold(u64::MAX, |best, share| best.min(u64::from(cost(share)) << 8 | share as u64));
+            (costs[lanes - 1], tree.shares[lanes - 1]) = (f32::from_bits((best >> 8) as u32), best as u8);
         }
-        let node_cost = area + tree.costs[WIDTH - 1];
-        tree.is_leaf = fits_leaf && leaf_cost <= node_cost;
-        tree.costs[0] = if tree.is_leaf { leaf_cost } else { node_cost };
+        let node_cost = area + costs[WIDTH - 1];
+        tree.is_leaf = fits_leaf && costs[0] <= node_cost;
+        costs[0] = if tree.is_leaf { costs[0] } else { node_cost };
         for lanes in 1..WIDTH - 1 {
-            if tree.costs[0] <= tree.costs[lanes] {
-                (tree.costs[lanes], tree.shares[lanes]) = (tree.costs[0], 0);
-            }
+            let is_shared = costs[lanes] < costs[0];
+            (costs[lanes], tree.shares[lanes]) = (costs[lanes].min(costs[0]), tree.shares[lanes] * u8::from(is_shared));
         }
-        Self { halves: Some(Box::new(halves)), ..tree }
+        (Self { halves: Some(Box::new([first.0, second.0])), ..tree }, costs)
     }
 
     /// Adds the subtrees that become children when this tree has some lanes of a node, each with its items.
     fn spread<'a>(&self, items: &'a [Item], lanes: usize, add: &mut impl FnMut(&Self, &'a [Item])) {
         match (&self.halves, usize::from(self.shares[lanes - 1])) {
             (Some(halves), share @ 1..) => {
-                let (first, second) = items.split_at(halves[0].count);
+                let (first, second) = items.split_at(halves[0].count as usize);
                 halves[0].spread(first, share, add);
                 halves[1].spread(second, lanes - share, add);
             }
@@ -132,7 +125,7 @@ impl Tree {
                     Child::new(Kind::Packet, leaves.len() - 1)
                 }
             };
-            children.push((tree.bounds, child));
+            children.push((Bounds { min: tree.corners[0].into(), max: tree.corners[1].into() }, child));
         });
         // A lone shadow ray tries the children in this order, and the largest is the likeliest to stop it.
         children.sort_by_key(|(bounds, _)| std::cmp::Reverse(bounds.half_area().to_bits()));

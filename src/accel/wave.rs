@@ -8,29 +8,33 @@
 use std::cell::RefCell;
 use std::hint::select_unpredictable;
 
+use arrayvec::ArrayVec;
 use fearless_simd::{Level, dispatch, mask32x8, prelude::*, u32x8};
 use fearless_simd_macros::simd;
 
 use super::probe::{Crossings, Probes};
-use super::{Bvh, Child, Hit, Kind, TriangleHit, Visitor, WIDTH};
+use super::{Bvh, Child, Hit, Kind, TriangleHit, Visitor, WIDTH, prefetch};
 use crate::math::{Ray, WAVE, mask, places};
 
 /// The most nodes of one level that a ray visits as part of a wave.
 const CROWD: usize = 12;
+
+/// So few nodes are mostly in a near cache, and not worth asking for ahead.
+const CACHED_NODES: usize = 10_000;
 
 /// What the rays of a wave have hit.
 pub struct Hits<T> {
     /// A bit for each ray that has hit anything, and one for each whose hit is in `others`.
     pub found: u64,
     pub on_others: u64,
-    pub triangles: [TriangleHit; WAVE],
-    pub others: [Option<T>; WAVE],
+    pub triangles: ArrayVec<TriangleHit, { WAVE + 1 }>,
+    pub others: ArrayVec<Option<T>, WAVE>,
 }
 
 impl<T> Hits<T> {
     #[inline(always)]
     pub fn none() -> Self {
-        Self { found: 0, on_others: 0, triangles: [TriangleHit::default(); WAVE], others: [const { None }; WAVE] }
+        Self { found: 0, on_others: 0, triangles: ArrayVec::new(), others: ArrayVec::new() }
     }
 }
 
@@ -40,6 +44,13 @@ type Visit = u32;
 #[inline(always)]
 fn ray_and_child(visit: Visit) -> (usize, Child) {
     (visit as usize % WAVE, Child(visit / WAVE as u32))
+}
+
+#[inline(always)]
+fn prefetch_ahead<T>(children: &[T], visits: &[Visit], place: usize) {
+    if let Some(&visit) = visits.get(place) {
+        prefetch(&children[ray_and_child(visit).1.index()]);
+    }
 }
 
 /// Visits in the order of their rays. There is room to read or write a whole vector at the end.
@@ -132,6 +143,10 @@ impl Bvh {
         hits: &mut Hits<V::Found>,
     ) {
         assert!(rays.len() <= WAVE);
+        if NEAREST {
+            hits.triangles.extend((0..=rays.len()).map(|_| TriangleHit::default()));
+            hits.others.extend((0..if self.has_others { rays.len() } else { 0 }).map(|_| None));
+        }
         let mut wave = Wave::<V, NEAREST> { bvh: self, rays, visitor, limits: [0.0; WAVE], hits };
         ROOM.with_borrow_mut(|room| dispatch!(Level::new(), simd => trace(simd, &mut wave, room)));
     }
@@ -219,7 +234,8 @@ impl<V: Visitor, const NEAREST: bool> Wave<'_, V, NEAREST> {
             _ if !NEAREST => {}
             Hit::Triangle(hit) => {
                 let is_nearer = hit.distance < self.limits[ray];
-                self.hits.triangles[ray] = *select_unpredictable(is_nearer, &hit, &self.hits.triangles[ray]);
+                // A hit that is no nearer goes to a spare place.
+                self.hits.triangles[select_unpredictable(is_nearer, ray, self.rays.len())] = hit;
                 self.hits.on_others &= !(u64::from(is_nearer) << ray);
                 self.limits[ray] = f32::from_bits(hit.distance.to_bits().min(self.limits[ray].to_bits()));
             }
@@ -234,7 +250,10 @@ impl<V: Visitor, const NEAREST: bool> Wave<'_, V, NEAREST> {
     #[inline(always)]
     fn visit_nodes<S: Simd>(&self, simd: S, Room { probes, entered, all, picked, .. }: &mut Room) {
         let bvh = self.bvh;
-        for (&visit, entered) in picked.as_slice().iter().zip(&mut *entered) {
+        for (i, (&visit, entered)) in picked.as_slice().iter().zip(&mut *entered).enumerate() {
+            if bvh.nodes.len() > CACHED_NODES {
+                prefetch_ahead(&bvh.nodes, picked.as_slice(), i + 12);
+            }
             let (ray, child) = ray_and_child(visit);
             // SAFETY: only visits to nodes were picked.
             let node = unsafe { bvh.node(child) };
@@ -259,7 +278,8 @@ impl<V: Visitor, const NEAREST: bool> Wave<'_, V, NEAREST> {
         crossings: &mut [Crossings; WAVE],
     ) {
         let (bvh, visitor, rays) = (self.bvh, self.visitor, self.rays);
-        for (&visit, crossings) in visits.iter().zip(&mut *crossings) {
+        for (i, (&visit, crossings)) in visits.iter().zip(&mut *crossings).enumerate() {
+            prefetch_ahead(&bvh.packets, visits, i + 6);
             let (ray, child) = ray_and_child(visit);
             // SAFETY: only visits to packets were picked.
             *crossings = probes.cross(simd, ray, unsafe { bvh.packet(child) });

@@ -29,12 +29,8 @@ pub struct Cluster {
     pub end: u32,
 }
 
-struct Leaf {
-    lamp: u32,
-    bounds: Bounds,
-    power: f32,
-    facing: Vector,
-}
+/// A lamp's centre and index, which is all that need move while the lamps are sorted.
+type Leaf = ([f32; 3], u32);
 
 impl Cluster {
     /// A guess at the light that reaches a point, which is never 0.
@@ -50,15 +46,16 @@ impl Cluster {
 impl LampTree {
     pub fn new(lamps: &[Lamp]) -> Self {
         let leaf = |(lamp, index): (&Lamp, u32)| {
-            let (bounds, power, facing) = lamp.summary();
-            (power > 0.0).then_some(Leaf { lamp: index, bounds, power, facing })
+            let (bounds, power, _) = lamp.summary();
+            (power > 0.0).then_some((bounds.center().to_array(), index))
         };
         let mut leaves: Vec<Leaf> = lamps.iter().zip(0..).filter_map(leaf).collect();
         let mut halves = vec![[Cluster::default(); 2]; leaves.len().saturating_sub(1)];
-        let root = (!leaves.is_empty()).then(|| build(&mut leaves, 0, &mut halves));
+        let root = (!leaves.is_empty()).then(|| build(lamps, &mut leaves, 0, &mut halves).0);
+        let order: Vec<u32> = leaves.iter().map(|&(_, lamp)| lamp).collect();
         let mut ranks = vec![u32::MAX; lamps.len()];
-        leaves.iter().zip(0..).for_each(|(leaf, rank)| ranks[leaf.lamp as usize] = rank);
-        Self { order: leaves.iter().map(|leaf| leaf.lamp).collect(), ranks, halves, root }
+        order.iter().zip(0..).for_each(|(&lamp, rank)| ranks[lamp as usize] = rank);
+        Self { order, ranks, halves, root }
     }
 
     /// Up to `count` clusters that hold every lamp once, in order of rank. Large and strong ones are divided first.
@@ -79,20 +76,18 @@ impl LampTree {
         self.ranks[lamp as usize]
     }
 
-    /// Walks down to a lamp, taking the first half whenever `takes_first`, given its chance, says so.
+    /// Walks down to a lamp. `chance` is that of the first of two halves, and `takes_first` decides with it.
     #[inline(always)]
     fn descend<'a>(
         &'a self,
         mut cluster: &'a Cluster,
-        from: Vector,
+        chance: impl Fn(&[Cluster; 2]) -> f32,
         mut takes_first: impl FnMut(u32, f32) -> bool,
     ) -> (u32, f32) {
         let mut probability = 1.0;
         while cluster.middle > 0 {
             let halves = &self.halves[cluster.middle as usize - 1];
-            let (first, second) = (halves[0].importance(from), halves[1].importance(from));
-            let share = first / (first + second);
-            let chance = if share.is_nan() { 0.5 } else { share.clamp(1e-3, 1.0 - 1e-3) };
+            let chance = chance(halves);
             let is_first = takes_first(cluster.middle, chance);
             probability *= if is_first { chance } else { 1.0 - chance };
             cluster = &halves[usize::from(!is_first)];
@@ -103,26 +98,28 @@ impl LampTree {
     /// A lamp of the cluster, and its probability. `u` is left ready for a further choice.
     #[inline(always)]
     pub fn choose(&self, cluster: &Cluster, from: Vector, u: &mut f64) -> (u32, f32) {
-        self.descend(cluster, from, |_, chance| takes_first(u, chance))
+        self.descend(cluster, |halves| chance_from(from, halves), |_, chance| takes_first(u, chance))
     }
 
     /// As [`Self::choose`], by power alone.
-    pub fn choose_by_power<'a>(&'a self, mut cluster: &'a Cluster, u: &mut f64) -> (u32, f32) {
-        let mut probability = 1.0;
-        while cluster.middle > 0 {
-            let halves = &self.halves[cluster.middle as usize - 1];
-            let first = (halves[0].power / cluster.power).clamp(1e-6, 1.0 - 1e-6);
-            let is_first = takes_first(u, first);
-            probability *= if is_first { first } else { 1.0 - first };
-            cluster = &halves[usize::from(!is_first)];
-        }
-        (self.order[cluster.end as usize - 1], probability)
+    pub fn choose_by_power(&self, cluster: &Cluster, u: &mut f64) -> (u32, f32) {
+        let chance =
+            |[first, second]: &[Cluster; 2]| (first.power / (first.power + second.power)).clamp(1e-6, 1.0 - 1e-6);
+        self.descend(cluster, chance, |_, chance| takes_first(u, chance))
     }
 
     #[inline]
     pub fn probability(&self, cluster: &Cluster, from: Vector, rank: u32) -> f32 {
-        self.descend(cluster, from, |middle, _| rank < middle).1
+        self.descend(cluster, |halves| chance_from(from, halves), |middle, _| rank < middle).1
     }
+}
+
+/// The chance of the first half, by the light that each may send to a point.
+#[inline(always)]
+fn chance_from(point: Vector, halves: &[Cluster; 2]) -> f32 {
+    let (first, second) = (halves[0].importance(point), halves[1].importance(point));
+    let share = first / (first + second);
+    if share.is_nan() { 0.5 } else { share.clamp(1e-3, 1.0 - 1e-3) }
 }
 
 /// Decides with this chance, and stretches the number for a further choice.
@@ -133,35 +130,35 @@ fn takes_first(u: &mut f64, chance: f32) -> bool {
     is_first
 }
 
-/// Halves the longest side of the box around the lamps' centres. `halves` has one entry fewer than `leaves`.
-fn build(leaves: &mut [Leaf], start: u32, halves: &mut [[Cluster; 2]]) -> Cluster {
-    let bounds = leaves.iter().fold(Bounds::EMPTY, |bounds, leaf| bounds.union(leaf.bounds));
-    let power: f64 = leaves.iter().map(|leaf| f64::from(leaf.power)).sum();
-    let facing: glam::DVec3 = leaves.iter().map(|leaf| (leaf.facing * leaf.power).as_dvec3()).sum();
-    let cluster = Cluster {
-        center: bounds.center().into(),
-        radius: 0.5 * bounds.size().length(),
-        facing: (facing / power).as_vec3(),
-        power: power as f32,
-        middle: 0,
-        end: start + leaves.len() as u32,
+/// The cluster of some lamps, and their box. `halves` has one entry fewer than `leaves`.
+fn build(lamps: &[Lamp], leaves: &mut [Leaf], start: u32, halves: &mut [[Cluster; 2]]) -> (Cluster, Bounds) {
+    let end = start + leaves.len() as u32;
+    let (middle, (bounds, power, facing)) = if let [(_, lamp)] = *leaves {
+        (0, lamps[lamp as usize].summary())
+    } else {
+        let (count, is_large) = (partition(leaves), leaves.len() > 4096);
+        let middle = start + count as u32;
+        let ((first, second), (before, after)) = (leaves.split_at_mut(count), halves.split_at_mut(count));
+        let mut first = || build(lamps, first, start, &mut before[..count - 1]);
+        let mut second = || build(lamps, second, middle, after);
+        let ((a, a_box), (b, b_box)) = if is_large { rayon::join(first, second) } else { (first(), second()) };
+        before[count - 1] = [a, b];
+        let power = a.power + b.power;
+        (middle, (a_box.union(b_box), power, a.facing.lerp(b.facing, b.power / power).into()))
     };
-    if leaves.len() == 1 {
-        return cluster;
-    }
+    let (center, radius) = (bounds.center().into(), 0.5 * bounds.size().length());
+    (Cluster { center, radius, facing: facing.into(), power, middle, end }, bounds)
+}
 
-    let centers = Bounds::around(leaves.iter().map(|leaf| leaf.bounds.center()));
+/// Halves the longest side of the box around the centres, and returns how many leaves now come first.
+fn partition(leaves: &mut [Leaf]) -> usize {
+    let centers = Bounds::around(leaves.iter().map(|&(center, _)| center.into()));
     let axis = centers.size().max_position();
-    let place = |leaf: &Leaf| leaf.bounds.center()[axis];
-    let below = leaves.iter().filter(|leaf| place(leaf) < centers.center()[axis]).count();
-    let count = if below == 0 || below == leaves.len() { leaves.len() / 2 } else { below };
-    leaves.select_nth_unstable_by(count, |a, b| place(a).total_cmp(&place(b)));
-
-    let (middle, is_large) = (start + count as u32, leaves.len() > 4096);
-    let (first, second) = leaves.split_at_mut(count);
-    let (before, after) = halves.split_at_mut(count);
-    let mut first = || build(first, start, &mut before[..count - 1]);
-    let mut second = || build(second, middle, after);
-    before[count - 1] = if is_large { rayon::join(first, second).into() } else { [first(), second()] };
-    Cluster { middle, ..cluster }
+    let (plane, mut count) = (centers.center()[axis], 0);
+    for i in 0..leaves.len() {
+        let is_below = leaves[i].0[axis] < plane;
+        leaves.swap(i, count);
+        count += usize::from(is_below);
+    }
+    if count == 0 || count == leaves.len() { leaves.len() / 2 } else { count }
 }

@@ -19,6 +19,9 @@ use crate::texture::TexturePoint;
 /// A part starts at a multiple of this, so that the table of owners is small enough to stay in the cache.
 const RUN: usize = 16;
 
+/// So few shadow rays are quicker one at a time.
+const FEW: usize = 3;
+
 /// Parts, and instances of other geometry, under one hierarchy.
 pub struct Geometry {
     pub parts: Vec<Part>,
@@ -109,7 +112,7 @@ impl Geometry {
         endless.extend(rays.iter().map(|&ray| (ray, f32::INFINITY)));
         self.bvh.trace_all::<_, true>(&endless, &self.query(Sees::All), &mut hits);
         let start = surfaces.len();
-        rays.iter().for_each(|_| surfaces.push(None));
+        surfaces.extend(rays.iter().map(|_| None));
         with_best_instructions(
             #[inline(always)]
             || self.work_out(&hits, &mut surfaces[start..]),
@@ -119,7 +122,8 @@ impl Geometry {
     /// A bit for each ray of a wave that [is blocked](Self::is_blocked) before its limit.
     #[allow(dead_code)]
     pub fn are_blocked(&self, rays: &[(Ray, f32)]) -> u64 {
-        if self.has_instances() {
+        // Which way is taken makes no difference to a shadow ray.
+        if self.has_instances() || rays.len() <= FEW {
             return mask(rays, |(ray, limit)| self.is_blocked(ray, *limit));
         }
         let mut hits = Hits::none();

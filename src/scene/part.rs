@@ -144,6 +144,7 @@ impl Part {
         (point, ShadingPoint { normal: point.normal, dp_du: chart.dp_du, dp_dv: chart.dp_dv, texture })
     }
 
+    #[inline(always)]
     pub(super) fn triangle(&self, triangle: u32) -> Triangle {
         let placed = self.mesh();
         // Numbers past the last triangle get one without area, which is left out.
@@ -168,6 +169,7 @@ impl PlacedMesh {
         self.mesh.triangles[triangle as usize].map(|index| index as usize)
     }
 
+    #[inline(always)]
     pub(super) fn corners(&self, triangle: u32) -> [Vector; 3] {
         self.vertices(triangle).map(|i| self.to_world.transform_point3a(self.mesh.positions[i].into()))
     }
