@@ -187,27 +187,39 @@ fn beckmann_visible_area(cosine: f32, sine: f32) -> (f32, f32) {
 }
 
 /// Across the view, slopes are Gaussian. Along it, their distribution function is
-/// `cos θ (1 + erf s) + sin θ exp(-s²) / √π`, which Newton's method inverts in `erf s` (Jakob 2014).
+/// `cos θ (1 + erf s) + sin θ exp(-s²) / √π`.
 fn beckmann_visible_normal(view: Vector, u: Vec2) -> Vector {
     let (cosine, sine) = (view.z.max(MIN_COSINE), view.truncate().length());
     let u = u.clamp(Vec2::splat(1e-6), Vec2::splat(1.0 - 1e-6));
+    let along = if sine < 0.15 * cosine {
+        // From nearly above it is a Gaussian's, apart from a series in tan θ.
+        let (slope, t) = (inverse_erf(2.0 * u.x - 1.0), sine / cosine);
+        slope - t * (0.5 + t * (0.25 * slope + t * (slope * slope / 6.0 - 1.0 / 12.0)))
+    } else {
+        beckmann_slope_along(cosine, sine, u.x)
+    };
+    let azimuth = if sine > 0.0 { view.truncate() / sine } else { Vec2::X };
+    let slope = azimuth.rotate(Vec2::new(along, inverse_erf(2.0 * u.y - 1.0)));
+    Vector::new(-slope.x, -slope.y, 1.0)
+}
+
+/// By Newton's method in `erf s` (Jakob 2014).
+fn beckmann_slope_along(cosine: f32, sine: f32, u: f32) -> f32 {
     let (area, top) = beckmann_visible_area(cosine, sine);
     // The distribution function is linear from above and nearly a parabola from the horizon.
-    let rest = 1.0 - u.x;
+    let rest = 1.0 - u;
     let mut x = top - (top + 1.0) * (rest + (safe_sqrt(rest) - rest) * (1.0 - cosine).powi(2));
     let within = |x: f32| x.clamp(-1.0 + 1e-7, top - 1e-6);
     let mut along = inverse_erf(within(x));
     for _ in 0..8 {
-        let excess = cosine * (1.0 + x) + sine * FRAC_1_SQRT_PI * (-along * along).exp() - u.x * area;
-        if excess.abs() < 2e-4 * area * u.x.min(rest) + 2e-7 {
+        let excess = cosine * (1.0 + x) + sine * FRAC_1_SQRT_PI * (-along * along).exp() - u * area;
+        if excess.abs() < 2e-4 * area * u.min(rest) + 2e-7 {
             break;
         }
         x = within(x - excess / (cosine - along * sine).max(1e-6)).max(0.25 * x - 0.75);
         along = inverse_erf(x);
     }
-    let azimuth = if sine > 0.0 { view.truncate() / sine } else { Vec2::X };
-    let slope = azimuth.rotate(Vec2::new(along, inverse_erf(2.0 * u.y - 1.0)));
-    Vector::new(-slope.x, -slope.y, 1.0)
+    along
 }
 
 /// Giles 2011, "Approximating the erfinv function".

@@ -27,7 +27,7 @@ use self::coat::Coat;
 use self::diffuse::Diffuse;
 use self::lobes::{AnyLobes, Incidence, Lobes, Summary};
 use self::relief::Tilt;
-use crate::description::{self, Scattering};
+use crate::description::{self, Bitmap, Scattering};
 use crate::math::{BELOW_ONE, Frame, Rgb, Vector};
 use crate::texture::TexturePoint;
 
@@ -77,6 +77,7 @@ pub struct BsdfSample {
 pub struct Material {
     description: description::Material,
     coats: Vec<Coat>,
+    pub bitmaps: Vec<Bitmap>,
     needs_uv: bool,
     anisotropic: bool,
 }
@@ -87,6 +88,7 @@ impl Material {
         Self {
             description: description.clone(),
             coats: parts.iter().filter_map(|part| Coat::of(part)).collect(),
+            bitmaps: description.textures().iter().flat_map(|texture| texture.bitmaps()).cloned().collect(),
             needs_uv: description.textures().iter().any(|texture| texture.needs_uv()),
             anisotropic: parts.iter().any(|part| part.is_anisotropic()),
         }
@@ -133,6 +135,15 @@ impl Material {
         self.description.opacity.as_ref().map_or(1.0, |opacity| opacity.scalar(at).clamp(0.0, 1.0))
     }
 
+    /// The reflectance and the normal on the side of `wo`, where [`Self::bsdf`] is Lambert's and nothing else.
+    #[inline(always)]
+    pub fn lambert(&self, point: &ShadingPoint, wo: Vector) -> Option<(Rgb, Vector)> {
+        let Scattering::Diffuse { reflectance } = &self.description.scattering else { return None };
+        let cosine = point.normal.dot(wo);
+        (!self.has_relief() && (self.description.two_sided || cosine >= 0.0))
+            .then(|| (reflectance.color(&point.texture), point.normal * 1f32.copysign(cosine)))
+    }
+
     /// The scattering at a point that is seen from the unit direction `wo`.
     #[inline(always)]
     pub fn bsdf(&self, point: &ShadingPoint, wo: Vector) -> Bsdf<'_> {
@@ -163,17 +174,8 @@ impl Material {
             coats: &self.coats,
         };
         (bsdf.frame, bsdf.tilt) = (frame, tilt);
-        match &self.description.scattering {
-            Scattering::Diffuse { reflectance } if front || incidence.two_sided => {
-                let diffuse = Diffuse(reflectance.color(&point.texture));
-                bsdf.summary = diffuse.summary();
-                bsdf.lobes = AnyLobes::Diffuse(diffuse);
-            }
-            scattering => {
-                bsdf.lobes = AnyLobes::new(scattering, &incidence);
-                bsdf.summary = bsdf.lobes.summary();
-            }
-        }
+        bsdf.lobes = AnyLobes::new(&self.description.scattering, &incidence);
+        bsdf.summary = bsdf.lobes.summary();
     }
 }
 
@@ -240,6 +242,12 @@ impl Bsdf<'_> {
     #[inline]
     pub fn normal(&self) -> Vector {
         self.frame.z
+    }
+
+    /// Whether it would be the same if it were seen from `wo`.
+    #[inline]
+    pub fn holds_for(&self, wo: Vector) -> bool {
+        matches!(self.lobes, AnyLobes::Diffuse(_)) && self.tilt.is_none() && self.frame.z.dot(wo) > 0.0
     }
 
     /// Whether light may come from the other side.

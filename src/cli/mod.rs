@@ -83,13 +83,16 @@ enum Command {
     Man(manual::Man),
 }
 
+/// Room for reading the most deeply nested files.
+const STACK_SIZE: usize = 32 << 20;
+
 /// Runs the program with the process's arguments.
 pub fn main() -> ExitCode {
     let started = Instant::now();
     let cli = Cli::parse();
     let console = console::Console { started, json: cli.json, quiet: cli.quiet };
     let threads = cli.threads.map_or(0, usize::from);
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(crate::render::STACK_SIZE).build();
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_SIZE).build();
     let outcome = pool.map_err(anyhow::Error::from).and_then(|pool| pool.install(|| run(cli.command, &console)));
     outcome.unwrap_or_else(|error| {
         console.error(&error);

@@ -8,9 +8,9 @@ use rayon::prelude::*;
 use super::quadrature::{Node, Rule, Spread};
 use super::{Bound, Contender, Lattice, Prediction, Theory};
 use crate::film::Status;
-use crate::math::{hash, luminance};
+use crate::math::{Vector, hash, luminance};
 use crate::path::{
-    Contribution, DirectionOutcome, Estimator, LightOutcome, Proposal, Recorder, Strategy, Technique, Tracer, Vertex,
+    Contribution, Estimator, LightOutcome, Path, Proposal, Recorder, Strategy, Technique, Tracer, Vertex,
 };
 use crate::render::Settings;
 use crate::sampling::{Branch, Numbers, Sampler};
@@ -104,13 +104,12 @@ pub fn study(scene: &Scene, settings: &[Settings], contenders: &[Contender], str
 fn measure(scene: &Scene, settings: &Settings, lattice: Lattice) -> Vec<Option<f32>> {
     let tracer = Tracer::new(scene, &settings.film, settings.strategy, settings.max_depth);
     let variance = |pixel: [u32; 2]| {
-        let (mut moments, mut hits, mut tally) = (Moments::default(), 0, crate::film::Tally::default());
-        for index in 0..SAMPLES {
-            let value = luminance(tracer.trace(pixel, settings.numbers(pixel, index), &mut tally).radiance);
-            moments.add(value.into());
-            hits += u64::from(value != 0.0);
-        }
-        (hits >= MIN_HITS || hits == 0 && !tally.has_scattered).then(|| moments.variance() as f32)
+        let orders: Vec<_> = (0..SAMPLES).map(|index| (pixel, settings.numbers(pixel, index))).collect();
+        let samples = tracer.trace_all(&orders, &mut ());
+        let values = || samples.iter().map(|sample| f64::from(luminance(sample.radiance)));
+        let hits = values().filter(|&value| value != 0.0).count() as u64;
+        let is_known = hits >= MIN_HITS || hits == 0 && !samples.iter().any(|sample| sample.has_scattered);
+        is_known.then(|| values().collect::<Moments>().variance() as f32)
     };
     (0..lattice.count()).into_par_iter().map(|at| variance(lattice.pixel(at))).collect()
 }
@@ -159,10 +158,11 @@ fn predict(tracer: &Tracer, pixel: [u32; 2], points: u16, strategies: &[Strategy
     for point in 0..points {
         found.clear();
         let camera = block(0, point);
-        for direction in 0..DIRECTIONS {
-            let values = [camera, block(1, point * DIRECTIONS + direction)];
-            tracer.trace(pixel, Numbers::Stored { values: values.as_flattened(), seed }, &mut found);
-        }
+        let values: Vec<_> =
+            (0..DIRECTIONS).map(|direction| [camera, block(1, point * DIRECTIONS + direction)]).collect();
+        let orders: Vec<_> =
+            values.iter().map(|values| (pixel, Numbers::Stored { values: values.as_flattened(), seed })).collect();
+        tracer.trace_all(&orders, &mut found);
         let emitted = found.emitted / f64::from(DIRECTIONS);
         rule.reset(DIRECTIONS.into(), &found.nodes);
         for (total, strategy) in totals.iter_mut().zip(strategies) {
@@ -198,8 +198,8 @@ struct Found {
     nodes: Vec<Node>,
     /// For each node, its pdf under uniform and under cosine sampling.
     plain_pdfs: Vec<[f32; 2]>,
-    /// Of the nodes that have no such pdfs yet.
-    directions: Vec<crate::math::Vector>,
+    /// The same for each sample's direction.
+    bounces: [[f32; 2]; DIRECTIONS as usize],
 }
 
 impl Found {
@@ -208,14 +208,10 @@ impl Found {
         self.nodes.clear();
         self.plain_pdfs.clear();
     }
+}
 
-    fn finish_sample(&mut self, vertex: &Vertex) {
-        let pdfs = |wi| {
-            [Proposal::Uniform, Proposal::Cosine]
-                .map(|plain| vertex.bsdf().map_or(0.0, |bsdf| plain.pdf(bsdf, wi, 0.0)))
-        };
-        self.plain_pdfs.extend(self.directions.drain(..).map(pdfs));
-    }
+fn plain_pdfs(vertex: &Vertex, wi: Vector) -> [f32; 2] {
+    [Proposal::Uniform, Proposal::Cosine].map(|plain| vertex.plain_pdf(plain, wi))
 }
 
 impl Recorder for Found {
@@ -229,15 +225,20 @@ impl Recorder for Found {
                 estimate,
                 pdfs: found.densities,
             });
-            self.directions.push(found.direction);
+            if found.technique == Technique::Bsdf {
+                self.plain_pdfs.push(self.bounces[found.sample as usize]);
+            }
         }
     }
 
-    fn light_sample(&mut self, vertex: &Vertex, _: &LightOutcome) {
-        self.finish_sample(vertex);
+    fn light_sample(&mut self, vertex: &Vertex, outcome: &LightOutcome) {
+        let is_new = self.plain_pdfs.len() < self.nodes.len();
+        self.plain_pdfs.extend(outcome.direction.filter(|_| is_new).map(|wi| plain_pdfs(vertex, wi)));
     }
 
-    fn direction_sample(&mut self, vertex: &Vertex, _: &DirectionOutcome) {
-        self.finish_sample(vertex);
+    fn direction_sample(&mut self, vertex: &Vertex, next: Option<&Path>) {
+        if let Some(next) = next {
+            self.bounces[next.sample as usize] = plain_pdfs(vertex, next.ray.direction);
+        }
     }
 }

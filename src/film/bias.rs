@@ -64,13 +64,16 @@ fn smooth(pixel: &Pixel, stats: &mut PixelStats) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::film::{Extras, Tally, Window};
+    use crate::film::{Extras, Window};
     use crate::path::Bias;
+    use crate::path::Sample;
     use crate::stats::importance::Weighted;
 
     fn pixel_of(values: &[f64], bias: Bias) -> PixelStats {
         let mut film = Film::new(Window { x: 0, y: 0, width: 1, height: 1 }, Extras { bias, ..Extras::default() });
-        values.iter().for_each(|&value| film.tiles[0].add(0, Rgb::splat(value as f32), 1.0, &Tally::default()));
+        for &value in values {
+            film.tiles[0].add(0, &Sample { radiance: Rgb::splat(value as f32), ..Sample::default() }, 1.0, 0.0);
+        }
         film.develop(true).pixels[0]
     }
 

@@ -5,17 +5,16 @@ mod develop;
 mod layers;
 mod optimal;
 mod pixel;
-mod tally;
 
 pub use layers::{Layers, PixelStats, Status};
+pub use optimal::Controls;
 pub use pixel::{Pixel, TAIL_LENGTH};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-pub use tally::{Shares, Tally};
 
 use self::optimal::Regression;
-use crate::math::Rgb;
-use crate::path::Bias;
+pub use crate::path::Shares;
+use crate::path::{Bias, Sample};
 
 /// The side of a tile, in pixels.
 const TILE: u32 = 8;
@@ -138,17 +137,18 @@ impl Tile {
         self.pixels.iter().map(|pixel| u64::from(pixel.samples())).sum()
     }
 
-    /// Adds the next sample of a pixel, with a weight that was fixed before it was drawn.
+    /// Adds the next sample of a pixel, with a weight that was fixed before it was drawn. See [`Controls`].
     #[inline]
-    pub fn add(&mut self, place: usize, mut radiance: Rgb, weight: f32, tally: &Tally) {
+    pub fn add(&mut self, place: usize, sample: &Sample, weight: f32, control: f32) {
+        let mut radiance = sample.radiance;
         if let Some(regression) = self.regressions.get_mut(place) {
-            radiance = regression.correct(self.pixels[place].samples(), radiance, tally.control);
+            radiance = regression.correct(self.pixels[place].samples(), radiance, control);
         }
         if let Some(sums) = self.shares.get_mut(place) {
-            let Shares { camera, light, bsdf } = tally.shares;
+            let Shares { camera, light, bsdf } = sample.shares;
             sums.iter_mut().zip([camera, light, bsdf]).for_each(|(sum, share)| *sum += (weight * share).as_dvec3());
         }
         let radiance = self.clamped(place, radiance, weight);
-        self.pixels[place].add(radiance, weight, tally.has_scattered);
+        self.pixels[place].add(radiance, weight, sample.has_scattered);
     }
 }

@@ -9,9 +9,26 @@ use bytemuck::{Pod, Zeroable};
 use glam::DVec3;
 
 use crate::math::Rgb;
+use crate::path::{Contribution, Recorder, Technique};
 
 /// Added to `Σ c²`, so that a few small values of `c` cannot produce a wild slope.
 const RIDGE: f64 = 0.5;
+
+/// Sums `c` for each of the samples that are traced together, unless it is empty.
+pub struct Controls(pub Vec<f32>);
+
+impl Recorder for Controls {
+    fn listens(&self) -> bool {
+        !self.0.is_empty()
+    }
+
+    #[inline]
+    fn contribution(&mut self, found: &Contribution) {
+        if let Some(control) = self.0.get_mut(found.sample as usize).filter(|_| found.depth == 2) {
+            *control += (1.0 - found.weight) * if found.technique == Technique::Light { 1.0 } else { -1.0 };
+        }
+    }
+}
 
 /// The fit is crossed: even samples are corrected with the slope of the odd ones so far, and the other way round. No
 /// sample affects its own weight, under either sampler.

@@ -27,6 +27,25 @@ pub struct SurfaceKind {
     pub is_last: bool,
 }
 
+/// A point on its way down a tree.
+pub struct Search {
+    position: Vector,
+    node: u32,
+}
+
+impl SurfaceKind {
+    #[inline(always)]
+    pub fn search(self, position: Vector, normal: Vector, heading: Vector) -> Search {
+        // Tilted a little, so that the usual diagonal faces do not lie on a boundary.
+        let size = normal.abs() * Vector::new(1.0, 1.1, 1.05);
+        let axis = (size.cmpge(Vector::splat(size.max_element())).bitmask() | 4).trailing_zeros();
+        let facing = 2 * axis + (normal.is_negative_bitmask() >> axis & 1);
+        let view = if self.is_first { 1 } else { 2 + heading.is_negative_bitmask() };
+        let kind = u32::from(self.is_glossy) * view + 10 * u32::from(self.is_last);
+        Search { position, node: 6 * kind + facing }
+    }
+}
+
 /// Diffuse, glossy seen from the camera, and glossy by the octant of the heading; last or not; six ways to face.
 const ROOTS: usize = 10 * 2 * 6;
 
@@ -53,7 +72,7 @@ const LEAF: u32 = 1 << 31;
 
 impl Node {
     fn leaf(cell: usize) -> Self {
-        Self { middle: Vec3::ZERO, next: cell as u32 | LEAF }
+        Self { middle: Vec3::INFINITY, next: cell as u32 | LEAF }
     }
 }
 
@@ -68,20 +87,28 @@ impl Cache {
         Self { nodes, cells: vec![Cell::new(group_count); ROOTS], leaves, records_seen: 0 }
     }
 
-    /// The cell of a point, and its index.
-    #[inline]
-    pub fn find(&self, position: Vector, normal: Vector, heading: Vector, kind: SurfaceKind) -> (u32, &Cell) {
-        // Tilted a little, so that the usual diagonal faces do not lie on a boundary.
-        let size = normal.abs() * Vector::new(1.0, 1.1, 1.05);
-        let axis = (size.cmpge(Vector::splat(size.max_element())).bitmask() | 4).trailing_zeros();
-        let facing = 2 * axis + (normal.is_negative_bitmask() >> axis & 1);
-        let view = if kind.is_first { 1 } else { 2 + heading.is_negative_bitmask() };
-        let kind = u32::from(kind.is_glossy) * view + 10 * u32::from(kind.is_last);
-        let mut node = &self.nodes[(6 * kind + facing) as usize];
-        while node.next < LEAF {
-            node = &self.nodes[node.next as usize + octant(node.middle, position)];
+    /// Takes searches down to their cells, side by side so that none waits for its last step.
+    #[inline(always)]
+    pub fn find_all(&self, searches: &mut [Search]) {
+        for searches in searches.chunks_mut(8) {
+            let mut all = 0;
+            while all < LEAF {
+                all = u32::MAX;
+                for search in &mut *searches {
+                    let node = &self.nodes[search.node as usize];
+                    let child = node.next + octant(node.middle, search.position) as u32;
+                    search.node = std::hint::select_unpredictable(node.next < LEAF, child, search.node);
+                    all &= node.next;
+                }
+            }
         }
-        (node.next - LEAF, &self.cells[(node.next - LEAF) as usize])
+    }
+
+    /// The cell that a search has found, and its index.
+    #[inline(always)]
+    pub fn found(&self, search: &Search) -> (u32, &Cell) {
+        let index = self.nodes[search.node as usize].next - LEAF;
+        (index, &self.cells[index as usize])
     }
 
     /// Learns from records that were made with this cache. The outcome depends on their order, and on nothing else.

@@ -1,6 +1,6 @@
 //! What is known of one region of the scene.
 
-use glam::Vec3;
+use glam::{Vec3, Vec4, Vec4Swizzles};
 use serde::{Deserialize, Serialize};
 
 use super::fit::{Fit, Observation};
@@ -30,8 +30,8 @@ pub struct Cell {
     anchor: Vec3,
     /// The chance of drawing a direction from the guide instead of the BSDF.
     pub guide_chance: f32,
-    /// For light samples and for direction samples.
-    yields: [Option<Yield>; 2],
+    /// [`Yield::roulette`] of light samples and of direction samples, and then their [`Yield::splitting`]; -1 if unknown.
+    yields: Vec4,
     /// The worth at which the more deserving technique takes one sample, or 0 while that is unknown.
     pub price: f32,
     means: [Vec3; 2],
@@ -42,7 +42,7 @@ pub struct Cell {
 }
 
 /// The root of a technique's second moment, and of its variance, per unit of work.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy)]
 struct Yield {
     roulette: f32,
     splitting: f32,
@@ -115,7 +115,7 @@ impl Cell {
         Self {
             anchor,
             guide_chance: 0.0,
-            yields: [None; 2],
+            yields: Vec4::NEG_ONE,
             price: 0.0,
             means: [Vec3::ZERO; 2],
             light_totals: Vec::new(),
@@ -124,7 +124,7 @@ impl Cell {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn guide_at(&self, position: Vector) -> GuideView<'_> {
         GuideView { guide: &self.guide, offset: position - Vector::from(self.anchor) }
     }
@@ -138,9 +138,11 @@ impl Cell {
     /// The number of light samples and of direction samples that makes the image most efficient, for a vertex whose
     /// radiance is worth this much (Rath et al. 2022; Meyer et al. 2024). Splitting can only remove variance, while
     /// roulette adds the whole second moment; between the two, one sample is best.
-    #[inline]
-    pub fn counts(&self, worth: f32) -> [Option<f32>; 2] {
-        self.yields.map(|known| known.map(|known| (worth * known.roulette).min((worth * known.splitting).max(1.0))))
+    /// The two numbers come twice, and are negative where they are not known.
+    #[inline(always)]
+    pub fn counts(&self, worth: f32) -> Vec4 {
+        let wishes = (worth + f32::MIN_POSITIVE) * self.yields;
+        wishes.xyxy().min(wishes.zwzw().max(Vec4::ONE))
     }
 
     /// The mean of a technique's estimates, over the albedo.
@@ -230,10 +232,11 @@ impl Cell {
     /// Sets the yields, given the two second moments as the cell's surroundings have amended them.
     pub(super) fn appraise(&mut self, [light, direction]: [f32; 2]) {
         let Memory { moments, hidden_light, .. } = &*self.memory;
-        self.yields = [moments[0].to_yield(light + hidden_light), moments[1].to_yield(direction)];
+        let yields = [moments[0].to_yield(light + hidden_light), moments[1].to_yield(direction)];
+        let [light, direction] = yields.map(|known| known.unwrap_or(Yield { roulette: -1.0, splitting: -1.0 }));
+        self.yields = Vec4::new(light.roulette, direction.roulette, light.splitting, direction.splitting);
         self.means = moments.map(|moments| (moments.color / (moments.squares.count + 4.0)).max(Vec3::ZERO));
-        let best =
-            self.yields.iter().flatten().map(|known| known.splitting.max(0.3 * known.roulette)).fold(0.0, f32::max);
+        let best = yields.iter().flatten().map(|known| known.splitting.max(0.3 * known.roulette)).fold(0.0, f32::max);
         self.price = if best > 1e-15 { 1.0 / best } else { 0.0 };
     }
 }

@@ -8,8 +8,9 @@ use fearless_simd_macros::simd;
 use glam::Vec3;
 use serde::{Deserialize, Serialize};
 
-use super::guide::{Guide, LOBES, Lanes, Lobe, dot};
+use super::guide::{Guide, LOBES, Lobe};
 use crate::math::Vector;
+use crate::math::lanes::{Lanes, dot};
 
 /// A direction that brought light.
 #[derive(Clone, Copy)]

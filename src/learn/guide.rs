@@ -5,17 +5,14 @@ use std::f32::consts::{LOG2_E, TAU};
 
 use fearless_simd::{Level, dispatch, prelude::*};
 use fearless_simd_macros::simd;
-use glam::{Vec2, Vec3};
+use glam::{Vec2, Vec3, Vec4};
 use serde::{Deserialize, Serialize};
 
-use crate::math::{Frame, Vector};
-use crate::sampling::warp;
+use crate::math::lanes::{LANES, Lanes, dot, exp2};
+use crate::math::{Vector, Wave};
+use crate::sampling::polar::Polar;
 
-pub(super) const LOBES: usize = 8;
-
-/// One number for each lobe.
-pub(super) type Lanes<S> = fearless_simd::f32x8<S>;
-type IntegerLanes<S> = fearless_simd::i32x8<S>;
+pub(super) const LOBES: usize = LANES;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Lobe {
@@ -69,39 +66,64 @@ impl Guide {
     /// Each lobe's weighted density, and the direction's difference from its axis at this offset.
     #[inline(always)]
     pub(super) fn densities<S: Simd>(&self, simd: S, offset: Vector, direction: Vector) -> (Lanes<S>, [Lanes<S>; 3]) {
+        let miss = self.miss(simd, offset, direction);
+        (self.density_at(dot(miss, miss)), miss)
+    }
+
+    #[inline(always)]
+    fn miss<S: Simd>(&self, simd: S, offset: Vector, direction: Vector) -> [Lanes<S>; 3] {
         let nearness = Lanes::load_array_ref(simd, &self.nearness);
-        let x = nearness.mul_add(-offset.x, Lanes::load_array_ref(simd, &self.axes[0]));
-        let y = nearness.mul_add(-offset.y, Lanes::load_array_ref(simd, &self.axes[1]));
-        let z = nearness.mul_add(-offset.z, Lanes::load_array_ref(simd, &self.axes[2]));
-        let scale = -dot([x, y, z], [x, y, z]).max(1e-30).sqrt().recip();
-        let miss = [x.mul_add(scale, direction.x), y.mul_add(scale, direction.y), z.mul_add(scale, direction.z)];
-        let exponent = dot(miss, miss) * (Lanes::load_array_ref(simd, &self.sharpness) * (-0.5 * LOG2_E));
-        (exp2(simd, exponent) * Lanes::load_array_ref(simd, &self.peaks), miss)
+        let x = nearness.mul_add(offset.x, -Lanes::load_array_ref(simd, &self.axes[0]));
+        let y = nearness.mul_add(offset.y, -Lanes::load_array_ref(simd, &self.axes[1]));
+        let z = nearness.mul_add(offset.z, -Lanes::load_array_ref(simd, &self.axes[2]));
+        let scale = dot([x, y, z], [x, y, z]).max(1e-30).sqrt().recip();
+        [x.mul_add(scale, direction.x), y.mul_add(scale, direction.y), z.mul_add(scale, direction.z)]
+    }
+
+    #[inline(always)]
+    fn density_at<S: Simd>(&self, squared_miss: Lanes<S>) -> Lanes<S> {
+        let exponent = squared_miss * (Lanes::load_array_ref(squared_miss.simd, &self.sharpness) * (-0.5 * LOG2_E));
+        exp2(exponent) * Lanes::load_array_ref(squared_miss.simd, &self.peaks)
     }
 }
 
 impl GuideView<'_> {
-    #[inline]
     pub fn pdf(&self, direction: Vector) -> f32 {
-        dispatch!(Level::new(), simd => pdf(simd, self, direction))
+        let mut found = 0.0;
+        Self::pdfs(&[(*self, direction)], |_, pdf| found = pdf);
+        found
     }
 
+    /// Reports the place and the density of each of a wave of directions.
     #[inline(always)]
-    pub fn sample(&self, u: Vec2) -> Vector {
+    pub fn pdfs(directions: &[(Self, Vector)], report: impl FnMut(usize, f32)) {
+        dispatch!(Level::new(), simd => pdfs(simd, directions, report))
+    }
+
+    /// Picks a lobe, which draws the direction.
+    #[inline(always)]
+    pub fn sample(&self, u: Vec2) -> Polar {
         let guide = self.guide;
-        let lobe = guide.totals.iter().filter(|&&total| total <= u.x).count().min(LOBES - 1);
-        let start = if lobe > 0 { guide.totals[lobe - 1] } else { 0.0 };
-        let around = ((u.x - start) / (guide.totals[lobe] - start)).min(1.0);
-        let axis = Vector::from(guide.axes.each_ref().map(|axis| axis[lobe])) - guide.nearness[lobe] * self.offset;
-        let sharpness = guide.sharpness[lobe];
-        let drop = -(1.0 - u.y * coverage(sharpness)).ln() / sharpness;
-        Frame::around(axis.normalize_or(Vector::Z)).to_world(warp::below_pole(drop.min(2.0), around))
+        let passed = |totals: &[f32]| Vec4::from_slice(totals).cmple(Vec4::splat(u.x)).bitmask();
+        let lobe = (passed(&guide.totals[..4]) | passed(&guide.totals[4..]) << 4).trailing_ones() as usize % LOBES;
+        let start = guide.totals[(lobe + LOBES - 1) % LOBES] * f32::from(lobe > 0);
+        let axis = Vector::new(guide.axes[0][lobe], guide.axes[1][lobe], guide.axes[2][lobe]);
+        let u = u.with_x((u.x - start) / (guide.totals[lobe] - start));
+        Polar::fisher(axis - guide.nearness[lobe] * self.offset, guide.sharpness[lobe], u)
     }
 }
 
 #[simd]
-fn pdf<S: Simd>(simd: S, view: &GuideView, direction: Vector) -> f32 {
-    view.guide.densities(simd, view.offset, direction).0.reduce_sum()
+fn pdfs<S: Simd>(simd: S, directions: &[(GuideView, Vector)], mut report: impl FnMut(usize, f32)) {
+    // In two loops, each short enough for the processor to overlap its turns.
+    let mut squares = Wave::new();
+    for (view, direction) in directions {
+        let miss = view.guide.miss(simd, view.offset, *direction);
+        squares.push(dot(miss, miss));
+    }
+    for (place, ((view, _), &square)) in directions.iter().zip(&squares).enumerate() {
+        report(place, view.guide.density_at(square).reduce_sum());
+    }
 }
 
 /// `1 - exp(-2κ)`.
@@ -110,28 +132,11 @@ fn coverage(sharpness: f32) -> f32 {
     if sharpness > 9.0 { 1.0 } else { 1.0 - (-2.0 * sharpness).exp() }
 }
 
-#[inline(always)]
-pub(super) fn dot<S: Simd>(a: [Lanes<S>; 3], b: [Lanes<S>; 3]) -> Lanes<S> {
-    a[0].mul_add(b[0], a[1].mul_add(b[1], a[2] * b[2]))
-}
-
-/// `2^x` for `x <= 0`, to six digits down to `2^-40`, below which it stays there.
-#[inline(always)]
-fn exp2<S: Simd>(simd: S, x: Lanes<S>) -> Lanes<S> {
-    // Adding this rounds to a whole number, and leaves that in the lowest bits.
-    const ROUNDER: f32 = 12_582_912.0;
-    let x = x.max(-40.0);
-    let whole = x + ROUNDER;
-    let f = x - (whole - ROUNDER);
-    let power = Lanes::splat(simd, 0.001_339_5).mul_add(f, 0.009_671_8).mul_add(f, 0.055_503_4);
-    let power = power.mul_add(f, 0.240_222_1).mul_add(f, std::f32::consts::LN_2).mul_add(f, 1.0);
-    (power.bitcast::<IntegerLanes<S>>() + (whole.bitcast::<IntegerLanes<S>>() << 23)).bitcast()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::sampling::chi_square::{SIGNIFICANCE, assert_fits, p_value};
+    use crate::sampling::warp;
 
     #[test]
     fn samples_follow_the_pdf_wherever_the_lobes_are_seen_from() {
@@ -143,9 +148,9 @@ mod tests {
         }));
         let [here, there] = [Vector::ZERO, Vector::new(0.2, -0.1, 0.1)].map(|offset| GuideView { guide, offset });
         for view in [here, there] {
-            assert_fits("guide", |_, u| Some(view.sample(u)), |direction| view.pdf(direction));
+            assert_fits("guide", |_, u| Some(view.sample(u).direction()), |direction| view.pdf(direction));
         }
-        let without_parallax = p_value(|_, u| Some(there.sample(u)), |direction| here.pdf(direction));
+        let without_parallax = p_value(|_, u| Some(there.sample(u).direction()), |direction| here.pdf(direction));
         assert!(without_parallax < SIGNIFICANCE);
     }
 }

@@ -17,7 +17,7 @@ mod selection;
 mod trial;
 
 pub use aim::{Aim, Beam};
-pub use cache::{Cache, SurfaceKind};
+pub use cache::{Cache, Search, SurfaceKind};
 pub use cell::Cell;
 pub use emission::{Emission, Harvest, Sighting, Survey};
 pub use guide::{Guide, GuideView};

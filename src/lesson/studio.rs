@@ -7,7 +7,7 @@ use super::image::{Image, brightness};
 use crate::description::Description;
 
 use crate::math::{Ray, Rgb, Vector};
-use crate::path::{self, BSDF, Contribution, DirectionOutcome, Estimator, Recorder, Strategy, Tracer, Vertex};
+use crate::path::{self, BSDF, Contribution, Estimator, Recorder, Strategy, Tracer, Vertex};
 use crate::render::{Budget, Render, Settings};
 use crate::sampling::{BLOCK_SIZE, Numbers, Sampler};
 use crate::scene::Scene;
@@ -220,10 +220,10 @@ impl Recorder for Log {
         self.segments[contribution.depth as usize - 1].light += contribution.value() * self.survival;
     }
 
-    fn direction_sample(&mut self, vertex: &Vertex, outcome: &DirectionOutcome) {
-        if let Some(sample) = outcome.sample {
+    fn direction_sample(&mut self, vertex: &Vertex, next: Option<&path::Path>) {
+        if let Some(next) = next {
             let segment = &mut self.segments[vertex.path.depth as usize];
-            (segment.ray, segment.pdf) = (Some(vertex.point.ray(sample.direction)), sample.pdf);
+            (segment.ray, segment.pdf) = (Some(next.ray), next.pdf);
         }
     }
 }

@@ -2,15 +2,17 @@ use std::f32::consts::PI;
 use std::ops::Range;
 use std::sync::Arc;
 
+use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd_macros::simd;
 use glam::{Affine2, Mat3A, Vec2};
 use rayon::prelude::*;
 
 use super::regions::{self, Division, edge_height};
 use super::{LightNumbers, LightSample};
-use crate::description::{Bitmap, Channel, Image, Texture, Wrap};
-use crate::math::{Rgb, Vector, angle_in_turns, luminance, safe_sqrt, sin_cos_turns};
+use crate::description::{Bitmap, Channel, Image, Wrap};
+use crate::math::lanes::{LANES, angle_in_turns, vectors};
+use crate::math::{Rgb, Vector, Wave, luminance, safe_sqrt, sin_cos_turns};
 use crate::sampling::table::Table;
-use crate::texture::TexturePoint;
 
 /// A cell with this share of the power, as in a sun, is cut into [`DETAIL`] by [`DETAIL`] tiles.
 const HOT: f32 = 1e-3;
@@ -21,7 +23,7 @@ const DETAILED: u32 = 1 << 31;
 
 /// Light from all around. A region picks one of its tiles by power, and a direction in it uniformly.
 pub struct Environment {
-    map: Texture,
+    map: Option<Bitmap>,
     scale: Rgb,
     to_world: Mat3A,
     to_local: Mat3A,
@@ -55,9 +57,9 @@ impl Environment {
     /// `None` if it is black.
     pub fn new(image: Option<Arc<Image>>, scale: Rgb, to_world: Mat3A) -> Option<Self> {
         let height = image.as_ref().map_or(1, |image| image.height.max(image.width / 2)) as usize;
-        let map = image.map_or(Texture::grey(1.0), |image| {
+        let map = image.map(|image| {
             let (channel, wrap) = (Channel::Color, [Wrap::Repeat, Wrap::Clamp]);
-            Texture::Bitmap(Bitmap { image, srgb: true, channel, to_uv: Affine2::IDENTITY, wrap, nearest: false })
+            Bitmap { image, srgb: true, channel, to_uv: Affine2::IDENTITY, wrap, nearest: false }
         });
         let rows = height.next_power_of_two().clamp(32, 256);
         let Division { tiles, mut starts } =
@@ -132,20 +134,23 @@ impl Environment {
         (power - compensation * self.mean_brightness * solid_angle).max((1.0 - compensation) * power)
     }
 
-    /// Where a direction lies on the map.
-    #[inline]
-    fn place(&self, direction: Vector) -> Vec2 {
-        let local = self.to_local * direction;
-        Vec2::new(angle_in_turns(local.x, -local.z), 2.0 * angle_in_turns(local.with_y(0.0).length(), local.y))
+    /// Finds where a wave of directions lie on the map, and starts to read it there.
+    #[inline(always)]
+    pub fn locate(&self, directions: &[Vector], spots: &mut Wave<Vec2>) {
+        dispatch!(Level::new(), simd => locate(simd, &self.to_local, directions, spots));
+        if let Some(map) = &self.map {
+            for &spot in &*spots {
+                map.fetch_ahead(spot);
+            }
+        }
     }
 
-    #[inline]
-    fn radiance_at(&self, place: Vec2) -> Rgb {
-        self.scale * self.map.color(&TexturePoint::at(place)).max(Rgb::ZERO)
-    }
-
-    pub fn radiance(&self, direction: Vector) -> Rgb {
-        self.radiance_at(self.place(direction))
+    #[inline(always)]
+    pub fn radiance(&self, spot: Vec2) -> Rgb {
+        match &self.map {
+            Some(map) => self.scale * map.color(spot).max(Rgb::ZERO),
+            None => self.scale,
+        }
     }
 
     #[inline(always)]
@@ -160,23 +165,33 @@ impl Environment {
         LightSample::far(direction, Rgb::splat(tile.pdf * region.power), tile.pdf)
     }
 
-    /// The radiance from a direction, its region, and its density given that region.
-    #[inline]
-    pub fn look_up(&self, direction: Vector) -> (Rgb, usize, f32) {
-        let place = self.place(direction);
+    /// The region of a spot, and its direction's density given that region.
+    #[inline(always)]
+    pub fn density(&self, spot: Vec2) -> (usize, f32) {
         let cell = |share: f32, count: usize| ((share * count as f32) as i32 as usize).min(count - 1);
-        let (x, y) = (cell(place.x, 2 * self.rows * DETAIL), cell(place.y, self.rows * DETAIL));
+        let (x, y) = (cell(spot.x, 2 * self.rows * DETAIL), cell(spot.y, self.rows * DETAIL));
         let entry = self.grid[y / DETAIL * 2 * self.rows + x / DETAIL];
         let within = if entry >= DETAILED { y % DETAIL * DETAIL + x % DETAIL } else { 0 };
         let tile = &self.tiles[(entry & !DETAILED) as usize + within];
-        (self.radiance_at(place), tile.region as usize, tile.pdf)
+        (tile.region as usize, tile.pdf)
+    }
+}
+
+#[simd]
+fn locate<S: Simd>(simd: S, to_local: &Mat3A, directions: &[Vector], spots: &mut Wave<Vec2>) {
+    for directions in directions.chunks(LANES) {
+        let [x, y, z] = vectors(simd, |lane| to_local * directions[lane.min(directions.len() - 1)]);
+        let (u, v) = (angle_in_turns(x, -z), angle_in_turns(x.mul_add(x, z * z).sqrt(), y) * 2.0);
+        for lane in 0..directions.len() {
+            spots.push(Vec2::new(u[lane], v[lane]));
+        }
     }
 }
 
 /// The mean luminance in some cells of a grid with `all_rows`, from look-ups at least as dense as the texels. They fall
 /// on the cells' edges, so that they catch what interpolation spreads from the next cell.
 fn brightness(
-    map: &Texture,
+    map: &Option<Bitmap>,
     scale: Rgb,
     all_rows: usize,
     rows: Range<usize>,
@@ -186,8 +201,8 @@ fn brightness(
     let steps = texel_rows.div_ceil(all_rows).min(64);
     let spacing = 1.0 / ((steps * all_rows) as f32 * Vec2::new(2.0, 1.0));
     let line = |y: usize| -> Vec<f32> {
-        let at = |x: usize| TexturePoint::at(Vec2::new(x as f32, y as f32) * spacing);
-        let luminance = |x| luminance(scale * map.color(&at(x)).max(Rgb::ZERO));
+        let color = |x: usize| map.as_ref().map_or(Rgb::ONE, |map| map.color(Vec2::new(x as f32, y as f32) * spacing));
+        let luminance = |x| luminance(scale * color(x).max(Rgb::ZERO));
         let values: Vec<f32> = (columns.start * steps..=columns.end * steps).map(luminance).collect();
         values.windows(steps + 1).step_by(steps).map(|cell| cell.iter().sum()).collect()
     };

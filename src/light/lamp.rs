@@ -2,7 +2,6 @@ use std::f32::consts::{PI, TAU};
 
 use glam::Vec2;
 
-use super::LightSample;
 use crate::description::{Falloff, Spot};
 use crate::math::{Bounds, Rgb, Vector, luminance};
 use crate::shape::{Patch, Quadric, SurfacePoint};
@@ -80,27 +79,6 @@ impl Lamp {
             }
             Self::Point { intensity, spot, .. } => intensity * spot.map_or(1.0, |spot| falloff(&spot, direction)),
         }
-    }
-
-    #[inline(always)]
-    pub(super) fn sample(&self, from: Vector, u: Vec2) -> Option<LightSample> {
-        let (end, pdf) = match self {
-            Self::Area(AreaLamp { shape: LampShape::Patch(patch), two_sided, .. }) => {
-                if !two_sided && !patch.faces(from) {
-                    return None;
-                }
-                patch.sample(from, u)
-            }
-            Self::Area(AreaLamp { shape: LampShape::Quadric(quadric), .. }) => quadric.sample(from, u),
-            Self::Point { position, .. } => (SurfacePoint::in_the_open(*position), 1.0),
-        };
-        let direction = (end.position - from).try_normalize()?;
-        let guess = match self {
-            Self::Area(lamp) => (lamp.two_sided || end.normal.dot(direction) < 0.0).then_some(lamp.radiance)?,
-            Self::Point { .. } => self.intensity(end.normal, -direction, None) / end.position.distance_squared(from),
-        };
-        let is_delta = matches!(self, Self::Point { .. });
-        Some(LightSample { direction, end: Some(end), guess, pdf, is_delta, lamp: None, environment: None })
     }
 }
 

@@ -19,9 +19,9 @@ use self::distant::Distant;
 use self::environment::Environment;
 use self::tree::{Cluster, LampTree};
 use crate::description::Light;
-use crate::math::{BELOW_ONE, Rgb, Vector, luminance};
+use crate::math::{BELOW_ONE, Rgb, Vector, Wave, all, luminance, mask, places};
 use crate::sampling::table::Table;
-use crate::shape::SurfacePoint;
+use crate::shape::{Patch, Quadric, Sight, SurfacePoint};
 
 /// The most groups that the lamps are divided into.
 const LAMP_GROUPS: usize = 64;
@@ -79,12 +79,14 @@ pub struct LightSample {
     pub direction: Vector,
     /// The point on the light, unless it is infinitely far away.
     pub end: Option<SurfacePoint>,
-    /// [`Lights::radiance`] or, from an environment, a positive guess at it. For a delta light, irradiance.
+    /// Its radiance or, from an environment and until [`Lights::look_up_radiances`], a positive guess at it.
+    /// For a delta light, irradiance.
     pub guess: Rgb,
     /// For a delta light, the chance of choosing it.
     pub pdf: f32,
     /// Whether the light is a point or a single direction, which no other technique can find.
     pub is_delta: bool,
+    pub group: u32,
     /// The index of the lamp, if it is one.
     pub lamp: Option<u32>,
     environment: Option<u32>,
@@ -164,22 +166,70 @@ impl Lights {
         if let Group::Lamps(cluster) = self.groups[group] { Some(cluster.center.into()) } else { None }
     }
 
-    /// Picks a group and returns it, with the direction that it draws if that carries light.
-    /// There must be a group.
+    /// For each of a wave of samples, picks a group from a table and lets it draw a direction from a point. Returns a
+    /// bit for each sample that carries light. There must be a group.
     #[inline(always)]
-    pub fn sample(&self, groups: Table, from: Vector, numbers: LightNumbers) -> (usize, Option<LightSample>) {
-        let group = groups.choose(numbers.choice);
-        let mut rest = groups.rest(group, numbers.choice);
-        let sample = match &self.groups[group] {
-            Group::Lamps(cluster) => {
-                let (lamp, probability) = self.tree.choose(cluster, from, &mut rest);
-                let sample = self.lamps[lamp as usize].sample(from, numbers.point(rest));
-                sample.map(|sample| LightSample { pdf: sample.pdf * probability, lamp: Some(lamp), ..sample })
+    pub fn sample_all<'t>(
+        &self,
+        ask: impl Fn(usize) -> (Table<'t>, Vector, LightNumbers),
+        samples: &mut [LightSample],
+    ) -> u64 {
+        let (mut rests, mut far, first_far) = (Wave::new(), 0, self.first_far_group());
+        for (place, sample) in samples.iter_mut().enumerate() {
+            let (groups, _, LightNumbers { choice, .. }) = ask(place);
+            let group = groups.choose(choice);
+            (sample.group, sample.pdf) = (group as u32, groups.probability(group));
+            rests.push(groups.rest(group, choice));
+            far |= u64::from(group >= first_far) << place;
+        }
+        for place in places(far) {
+            let LightSample { group, pdf, .. } = samples[place];
+            let sample = self.sample_far(&self.groups[group as usize], rests[place], ask(place).2);
+            samples[place] = LightSample { group, pdf: pdf * sample.pdf, ..sample };
+        }
+
+        let (mut patches, mut quadrics, mut owners) = (Wave::new(), Wave::new(), [Wave::new(), Wave::new()]);
+        for place in places(all(samples.len()) & !far) {
+            let (sample, (_, from, numbers), mut rest) = (&mut samples[place], ask(place), rests[place]);
+            let Group::Lamps(cluster) = &self.groups[sample.group as usize] else { unreachable!("lamps are near") };
+            let (index, probability) = self.tree.choose(cluster, from, &mut rest);
+            let (lamp, u) = (&self.lamps[index as usize], numbers.point(rest));
+            (sample.lamp, sample.environment, sample.pdf) = (Some(index), None, sample.pdf * probability);
+            match lamp {
+                Lamp::Area(area @ AreaLamp { shape: LampShape::Patch(shape), .. }) => {
+                    patches.push(Sight { shape, from, u });
+                    owners[0].push((place, area));
+                }
+                Lamp::Area(area @ AreaLamp { shape: LampShape::Quadric(shape), .. }) => {
+                    quadrics.push(Sight { shape: &**shape, from, u });
+                    owners[1].push((place, area));
+                }
+                &Lamp::Point { position, .. } => {
+                    let (direction, distance) = (position - from).normalize_and_length();
+                    sample.guess = lamp.intensity(Vector::ZERO, -direction, None) / (distance * distance);
+                    (sample.direction, sample.end, sample.is_delta) =
+                        (direction, Some(SurfacePoint::in_the_open(position)), true);
+                }
             }
-            far => Some(self.sample_far(far, rest, numbers)),
+        }
+        Patch::sample_all(
+            &patches,
+            #[inline(always)]
+            |sight, end, direction, pdf| {
+                samples[owners[0][sight].0].end_on(owners[0][sight].1, end, direction, pdf);
+            },
+        );
+        Quadric::sample_all(
+            &quadrics,
+            #[inline(always)]
+            |sight, end, direction, pdf| {
+                samples[owners[1][sight].0].end_on(owners[1][sight].1, end, direction, pdf);
+            },
+        );
+        let is_lit = |it: &LightSample| {
+            (it.pdf > 0.0) & (it.pdf < f32::INFINITY) & it.guess.cmpgt(Rgb::ZERO).any() & it.guess.is_finite()
         };
-        let sample = sample.map(|sample| LightSample { pdf: sample.pdf * groups.probability(group), ..sample });
-        (group, sample.filter(|sample| sample.pdf > 0.0 && sample.pdf.is_finite()))
+        mask(samples, is_lit)
     }
 
     #[inline(always)]
@@ -217,14 +267,25 @@ impl Lights {
         }
     }
 
-    /// What arrives from a sample if nothing is in the way. An environment map is only read now, as that is slow and
-    /// most of its samples end in shadow.
-    #[inline]
-    pub fn radiance(&self, sample: &LightSample) -> Rgb {
-        sample.environment.map_or(sample.guess, |index| self.environments[index as usize].radiance(sample.direction))
+    /// Puts what arrives, if nothing is in the way, in the place of the `wanted` samples' guesses. An environment map is
+    /// only read now, as that is slow and most of its samples end in shadow.
+    #[inline(always)]
+    pub fn look_up_radiances(&self, samples: &mut [LightSample], wanted: u64) {
+        for (environment, index) in self.environments.iter().zip(0..) {
+            let (mut directions, mut owners) = (Wave::new(), Wave::new());
+            for place in places(wanted & mask(samples, |sample| sample.environment == Some(index))) {
+                directions.push(samples[place].direction);
+                owners.push(place);
+            }
+            let mut spots = Wave::new();
+            environment.locate(&directions, &mut spots);
+            for (&place, &spot) in owners.iter().zip(&spots) {
+                samples[place].guess = environment.radiance(spot);
+            }
+        }
     }
 
-    /// A lamp's group, and the density with which [`Self::sample`] finds a point of it given that group.
+    /// A lamp's group, and the density with which [`Self::sample_all`] finds a point of it given that group.
     #[inline]
     pub fn lamp_pdf(&self, from: Vector, lamp: u32, point: &SurfacePoint) -> (usize, f32) {
         let rank = self.tree.rank(lamp);
@@ -240,24 +301,47 @@ impl Lights {
         self.environments.first().map_or(self.groups.len(), |first| first.first_group) - self.distant.len()
     }
 
-    /// Reports the radiance of each far light in a direction, its group, and the density with which [`Self::sample`]
-    /// finds it given that group.
     #[inline]
-    pub fn for_each_far(&self, direction: Vector, mut report: impl FnMut(Rgb, usize, f32)) {
-        for (distant, group) in self.distant.iter().zip(self.first_far_group()..) {
-            if let Some((radiance, pdf)) = distant.look_up(direction) {
-                report(radiance, group, pdf);
-            }
+    pub fn has_far(&self) -> bool {
+        !(self.distant.is_empty() && self.environments.is_empty())
+    }
+
+    /// For each of a wave of directions and each far light that shines from it, reports the direction's place, the
+    /// radiance, the group, and the density with which [`Self::sample_all`] finds it given that group.
+    #[inline(always)]
+    pub fn for_each_far(&self, directions: &[Vector], mut report: impl FnMut(usize, Rgb, usize, f32)) {
+        let mut spots = vec![Wave::new(); if directions.is_empty() { 0 } else { self.environments.len() }];
+        for (environment, spots) in self.environments.iter().zip(&mut spots) {
+            environment.locate(directions, spots);
         }
-        for environment in &self.environments {
-            let (radiance, region, pdf) = environment.look_up(direction);
-            report(radiance, environment.first_group + region, pdf);
+        for (place, &direction) in directions.iter().enumerate() {
+            for (distant, group) in self.distant.iter().zip(self.first_far_group()..) {
+                if let Some((radiance, pdf)) = distant.look_up(direction) {
+                    report(place, radiance, group, pdf);
+                }
+            }
+            for (environment, spots) in self.environments.iter().zip(&spots) {
+                let (region, pdf) = environment.density(spots[place]);
+                report(place, environment.radiance(spots[place]), environment.first_group + region, pdf);
+            }
         }
     }
 }
 
 impl LightSample {
-    fn far(direction: Vector, guess: Rgb, pdf: f32) -> Self {
-        Self { direction, end: None, guess, pdf, is_delta: false, lamp: None, environment: None }
+    /// What stands for a sample that found no light.
+    pub const NONE: Self = Self::far(Vector::Z, Rgb::ZERO, 0.0);
+
+    /// One that has no end.
+    pub const fn far(direction: Vector, guess: Rgb, pdf: f32) -> Self {
+        Self { direction, end: None, guess, pdf, is_delta: false, group: 0, lamp: None, environment: None }
+    }
+
+    /// Ends at a point of the chosen lamp, which was drawn with this density.
+    #[inline(always)]
+    fn end_on(&mut self, lamp: &AreaLamp, end: SurfacePoint, direction: Vector, pdf: f32) {
+        let shines = lamp.two_sided | (end.normal.dot(direction) < 0.0);
+        (self.direction, self.end, self.guess, self.is_delta) = (direction, Some(end), lamp.radiance, false);
+        self.pdf = std::hint::select_unpredictable(shines, self.pdf * pdf, 0.0);
     }
 }

@@ -26,17 +26,27 @@ fn lamps() -> Lights {
     Lights::new(random_numbers(256).enumerate().map(lamp).collect(), &[sky])
 }
 
+/// A sample that carries light, with its radiance.
+fn draw(lights: &Lights, groups: Table, from: Vector, choice: f32, u: Vec2) -> Option<LightSample> {
+    let mut samples = [LightSample::NONE];
+    let lit = lights.sample_all(|_| (groups, from, LightNumbers::new(choice, u)), &mut samples);
+    lights.look_up_radiances(&mut samples, lit);
+    (lit != 0).then_some(samples[0])
+}
+
 /// Tests the choice of lamps at `from` against the chances that [`Lights::lamp_pdf`] claims at `claimed_from`.
 fn p_value_of_choice(from: Vector, claimed_from: Vector) -> f64 {
     let lights = lamps();
     let chance = |(lamp, index): (&Lamp, u32)| {
         let Lamp::Area(AreaLamp { shape: LampShape::Patch(patch), two_sided, .. }) = lamp else { unreachable!() };
         let (point, pdf) = patch.sample(claimed_from, Vec2::splat(0.5));
-        f32::from(*two_sided || patch.faces(from)) * lamp_pdf(&lights, claimed_from, index, &point) / pdf
+        f32::from(*two_sided || patch.normal().dot(from - point.position) > 0.0)
+            * lamp_pdf(&lights, claimed_from, index, &point)
+            / pdf
     };
     let chances: Vec<f32> = lights.lamps().iter().zip(0..).map(chance).collect();
     let sample = |choice: f32, u: Vec2| {
-        let sample = lights.sample(lights.by_power(), from, LightNumbers::new(choice, u)).1?;
+        let sample = draw(&lights, lights.by_power(), from, choice, u)?;
         let (lamp, pdf) = (sample.lamp?, lamp_pdf(&lights, from, sample.lamp?, &sample.end?));
         assert!((pdf / sample.pdf - 1.0).abs() < 1e-4, "lamp {lamp} has two densities");
         Some((Vec2::new((lamp % 16) as f32, (lamp / 16) as f32) + 0.999 * u) / 16.0)
@@ -71,14 +81,12 @@ fn far_lights_follow_their_density() {
     let (map, discs) = (map(Mat3A::IDENTITY), [disc(Vector::Z, PI / 8.0), disc(Vector::NEG_Z, PI / 2.0)]);
     for far in [vec![map.clone()], discs.to_vec(), vec![sky, discs[0].clone(), map]] {
         let lights = &Lights::new(vec![], &far);
-        let sample = |groups| {
-            move |choice: f32, u| Some(lights.sample(groups, Vector::ZERO, LightNumbers::new(choice, u)).1?.direction)
-        };
+        let sample = |groups| move |choice: f32, u| Some(draw(lights, groups, Vector::ZERO, choice, u)?.direction);
         let pdf = |is_compensated: bool| {
             let groups = if is_compensated { lights.compensated() } else { lights.by_power() };
             move |direction| {
                 let mut sum = 0.0;
-                lights.for_each_far(direction, |_, group, pdf| sum += groups.probability(group) * pdf);
+                lights.for_each_far(&[direction], |_, _, group, pdf| sum += groups.probability(group) * pdf);
                 sum
             }
         };
@@ -100,11 +108,10 @@ fn a_far_sample_is_found_again_by_its_direction() {
     ] {
         let lights = Lights::new(vec![], &[far]);
         let is_lost = |&(choice, u): &(f32, Vec2)| {
-            let (sample, mut found) =
-                (lights.sample(lights.by_power(), Vector::ZERO, LightNumbers::new(choice, u)).1.unwrap(), false);
-            lights.for_each_far(sample.direction, |radiance, group, pdf| {
+            let (sample, mut found) = (draw(&lights, lights.by_power(), Vector::ZERO, choice, u).unwrap(), false);
+            lights.for_each_far(&[sample.direction], |_, radiance, group, pdf| {
                 let pdf = lights.by_power().probability(group) * pdf;
-                found = (pdf / sample.pdf - 1.0).abs() < 1e-4 && radiance.abs_diff_eq(lights.radiance(&sample), 0.01);
+                found = (pdf / sample.pdf - 1.0).abs() < 1e-4 && radiance.abs_diff_eq(sample.guess, 0.01);
             });
             !found
         };
@@ -120,8 +127,8 @@ fn samples_follow_the_light_within_a_texel() {
     let map = Some(Arc::new(Image { width: 512, height: 256, texels }));
     let lights = Lights::new(vec![], &[Light::Environment { map, scale: Rgb::ONE, to_world: Mat3A::IDENTITY }]);
     let weight = |(choice, u)| {
-        let sample = lights.sample(lights.by_power(), Vector::ZERO, LightNumbers::new(choice, u)).1.unwrap();
-        f64::from(lights.radiance(&sample).x / sample.pdf)
+        let sample = draw(&lights, lights.by_power(), Vector::ZERO, choice, u).unwrap();
+        f64::from(sample.guess.x / sample.pdf)
     };
     let [sum, squares] =
         random_numbers(10_000).map(weight).fold([0.0; 2], |[sum, squares], w| [sum + w, squares + w * w]);

@@ -4,19 +4,23 @@ mod bounds;
 mod color;
 mod frame;
 mod hash;
+pub mod lanes;
 mod wave;
 
 pub use bounds::Bounds;
 pub use color::{Rgb, linear_to_srgb, luminance, srgb_to_linear};
 pub use frame::Frame;
 pub use hash::{hash, mix, unit_float};
-pub use wave::{WAVE, Wave, mask, places};
+pub use wave::{WAVE, Wave, all, mask, places, prefetch};
 
 /// A point or direction in a vector register. Bulk data stores the smaller [`glam::Vec3`].
 pub type Vector = glam::Vec3A;
 
 /// The largest `f32` below 1.
 pub const BELOW_ONE: f32 = 1.0 - f32::EPSILON / 2.0;
+
+/// Adding this rounds a small `f32` to a whole number, and leaves that in the lowest bits.
+pub const ROUNDER: f32 = 12_582_912.0;
 
 /// The points `origin + t * direction` for `t > 0`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -68,24 +72,25 @@ pub fn sin_cos_small(x: f32) -> (f32, f32) {
     (sin, cos)
 }
 
+/// `(atan(r) / r - 1) / r²` in powers of `r²`, for `r` up to 1 (Abramowitz and Stegun 4.4.49).
+const ARCTANGENT: [f32; 8] = [
+    0.002_866_225_7,
+    -0.016_165_737,
+    0.042_909_615,
+    -0.075_289_64,
+    0.106_562_64,
+    -0.142_089,
+    0.199_935_51,
+    -0.333_331_45,
+];
+
 /// The angle of `(x, y)` from the `x` axis in turns, from 0 to 1, within 2e-7 and faster than the library's.
 #[inline]
 pub fn angle_in_turns(y: f32, x: f32) -> f32 {
-    // Abramowitz and Stegun 4.4.49, on the octant where the ratio is at most 1.
-    const SERIES: [f32; 8] = [
-        0.002_866_225_7,
-        -0.016_165_737,
-        0.042_909_615,
-        -0.075_289_64,
-        0.106_562_64,
-        -0.142_089,
-        0.199_935_51,
-        -0.333_331_45,
-    ];
     let steep = y.abs() > x.abs();
     let (small, large) = if steep { (x.abs(), y.abs()) } else { (y.abs(), x.abs()) };
     let ratio = if large > 0.0 { small / large } else { 0.0 };
-    let series = SERIES.iter().fold(0.0, |sum, term| (sum + term) * (ratio * ratio));
+    let series = ARCTANGENT.iter().fold(0.0, |sum, term| (sum + term) * (ratio * ratio));
     let angle = ratio * (1.0 + series) * (1.0 / std::f32::consts::TAU);
     let angle = if steep { 0.25 - angle } else { angle };
     let angle = if x < 0.0 { 0.5 - angle } else { angle };

@@ -10,15 +10,15 @@ use super::Style;
 use super::draw::{Figure, Map, Panel, Sheet};
 use crate::learn::Beam;
 use crate::math::{Rgb, luminance};
-use crate::path::{BSDF, LIGHT, Recorder, Vertex};
+use crate::path::{self, BSDF, LIGHT, Recorder, Vertex};
 use crate::render::Render;
 
 pub(super) const SHEET_FILE: &str = "learned.png";
 
 /// The paths that are traced again in each pixel.
-const PATHS: u32 = 2;
+const PATHS: usize = 2;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Survey {
     /// Sums of the first vertex's light samples, direction samples and chance of guiding, and of the paths' rays.
     sums: Vec4,
@@ -26,15 +26,19 @@ struct Survey {
     indirect: Vec2,
 }
 
-impl Recorder for Survey {
+/// One for each pixel, whose samples follow each other.
+struct Surveys(Vec<Survey>);
+
+impl Recorder for Surveys {
     fn vertex(&mut self, vertex: &Vertex) {
         if vertex.path.depth == 1 {
-            self.sums += Vec4::new(vertex.plan.counts[LIGHT], vertex.plan.counts[BSDF], vertex.guide_chance(), 0.0);
+            self.0[vertex.path.sample as usize / PATHS].sums +=
+                Vec4::new(vertex.plan.counts[LIGHT], vertex.plan.counts[BSDF], vertex.guide_chance, 0.0);
         }
     }
 
-    fn sighting(&mut self, _group: usize, _beam: &Beam, _odds: f32, value: Rgb, ceded: f32) {
-        self.indirect += luminance(value) * Vec2::new(1.0, ceded);
+    fn sighting(&mut self, path: &path::Path, _group: usize, _beam: &Beam, _odds: f32, value: Rgb, ceded: f32) {
+        self.0[path.sample as usize / PATHS].indirect += luminance(value) * Vec2::new(1.0, ceded);
     }
 }
 
@@ -47,13 +51,18 @@ pub fn remove_learned(folder: &Path) {
 pub fn write_learned(folder: &Path, render: &Render, style: &Style) -> Result<()> {
     let (window, mut tracer) = (render.film.window, render.tracer());
     tracer.emission = tracer.learned.map(|learned| &learned.emission);
-    let survey = |&pixel: &[u32; 2]| {
-        let mut survey = Survey::default();
-        let trace = |index| tracer.trace(pixel, render.settings().numbers(pixel, index), &mut survey).rays;
-        let rays: u32 = (0..PATHS).map(trace).sum();
-        (survey.sums.with_w(rays as f32) / PATHS as f32, survey.indirect)
+    let survey = |pixels: &[[u32; 2]]| {
+        let order =
+            |at: usize| (pixels[at / PATHS], render.settings().numbers(pixels[at / PATHS], (at % PATHS) as u32));
+        let mut surveys = Surveys(vec![Survey::default(); pixels.len()]);
+        let samples = tracer.trace_all(&(0..PATHS * pixels.len()).map(order).collect::<Vec<_>>(), &mut surveys);
+        let rays = |samples: &[path::Sample]| samples.iter().map(|sample| sample.rays as f32).sum();
+        let finish =
+            |(survey, samples): (Survey, _)| (survey.sums.with_w(rays(samples)) / PATHS as f32, survey.indirect);
+        surveys.0.into_iter().zip(samples.chunks(PATHS)).map(finish).collect::<Vec<_>>()
     };
-    let (surveys, indirect): (Vec<_>, Vec<_>) = window.positions().collect::<Vec<_>>().par_iter().map(survey).unzip();
+    let pixels: Vec<_> = window.positions().collect();
+    let (surveys, indirect): (Vec<_>, Vec<_>) = pixels.par_chunks(256).flat_map_iter(survey).unzip();
     // Two paths often find no indirect light, so a pixel's share is that of the nine around it.
     let ceded = |at: usize| {
         let (x, y, width) = (at as u32 % window.width, at as u32 / window.width, window.width);

@@ -3,191 +3,266 @@
 use glam::Vec2;
 
 use super::odds::Ending;
+use super::roulette::Draw;
 use super::vertex::Scatterer;
-use super::{BSDF, Contribution, LIGHT, LightOutcome, Path, Recorder, Technique, Vertex, Walk};
+use super::{BSDF, Contribution, LIGHT, LightOutcome, Path, Plan, Technique, Vertex, Walk};
 use crate::light::{LightNumbers, LightSample};
-use crate::math::{Ray, Rgb, Vector, luminance};
-use crate::scene::Surface;
+use crate::math::{Rgb, Vector, WAVE, Wave, all, luminance, places};
+use crate::sampling::table::Table;
+use crate::scene::{Surface, shadow_ray};
 
-/// A light sample whose shadow ray has not been traced.
-struct Candidate {
-    light: LightSample,
-    densities: [f32; 2],
-    weight: f32,
-    /// The BSDF over the pdf.
+/// The light samples of a wave.
+#[derive(Default)]
+pub(super) struct Candidates {
+    lights: Vec<LightSample>,
+    matches: Vec<Match>,
+}
+
+/// How a vertex scatters a light sample.
+#[derive(Clone, Copy, Default)]
+struct Match {
+    /// The BSDF over the light's pdf.
     factor: Rgb,
+    /// The densities with which the BSDF alone, and the vertex, would have drawn its direction.
+    bsdf_pdf: f32,
+    pdf: f32,
 }
 
-impl Candidate {
-    fn brightness(&self) -> f32 {
-        self.weight * luminance(self.factor * self.light.guess)
-    }
-}
-
-impl<R: Recorder> Walk<'_, R> {
-    /// The weighted estimate from the vertex's `number`th light sample.
+impl Match {
     #[inline(always)]
-    pub(super) fn light_estimate(&mut self, vertex: &Vertex, number: u32, choice: f32, u: Vec2) -> Rgb {
-        let (group, candidate) = self.candidate(vertex, choice, u);
-        // In a medium the point may have been drawn for the group that `choice` picks, so no other will do.
-        if self.tracer.strategy.candidates > 1 && vertex.surface.is_some() {
-            return self.resample(vertex, number, group, candidate);
-        }
-        self.follow(vertex, group, candidate)
-    }
-
-    /// Traces a candidate's shadow ray.
-    #[inline(always)]
-    fn follow(&mut self, vertex: &Vertex, group: usize, candidate: Option<Candidate>) -> Rgb {
-        let work = self.tracer.strategy.candidates + 2 * u32::from(candidate.is_some());
-        let mut outcome =
-            LightOutcome { group, estimate: Rgb::ZERO, unshadowed: Rgb::ZERO, traced_ray: candidate.is_some(), work };
-        self.work += work;
-        if let Some(Candidate { light, densities, mut weight, factor }) = candidate {
-            self.rays += 1;
-            outcome.unshadowed = weight * factor * light.guess;
-            let scene = self.tracer.scene;
-            let transmittance = scene.transmittance(vertex.point, &light, vertex.medium_towards(light.direction));
-            if transmittance != Rgb::ZERO {
-                let unweighted = factor * transmittance * scene.lights.radiance(&light);
-                let arriving = unweighted * vertex.path.throughput / vertex.plan.counts[LIGHT];
-                weight *= self.kept_of_light_sample(vertex, group, &light, weight * arriving);
-                outcome.estimate = weight * unweighted;
-                self.gather(Contribution {
-                    technique: Technique::Light,
-                    branch: vertex.path.branch,
-                    depth: vertex.path.depth + 1,
-                    direction: light.direction,
-                    position: light.end.map(|end| end.position),
-                    lamp: light.lamp,
-                    densities,
-                    weight,
-                    unweighted: arriving,
-                });
-            }
-        }
-        self.recorder.light_sample(vertex, &outcome);
-        outcome.estimate
-    }
-
-    /// Draws a light, and returns its group and, if it could add anything, the sample.
-    #[inline(always)]
-    fn candidate(&self, vertex: &Vertex, choice: f32, u: Vec2) -> (usize, Option<Candidate>) {
-        let numbers =
-            if vertex.learning.is_some() { LightNumbers::shared(u, choice) } else { LightNumbers::new(choice, u) };
-        let (group, light) = self.tracer.scene.sample_light(vertex.light_groups, vertex.point.position, numbers);
-        let Some(light) = light else { return (group, None) };
-        let scattering = vertex.eval(light.direction);
-        let densities = if light.is_delta { [f32::INFINITY, 0.0] } else { vertex.densities(light.pdf, scattering.pdf) };
-        let weight = self.tracer.strategy.heuristic().weight(LIGHT, &densities);
+    fn new(vertex: &Vertex, light: &LightSample) -> Self {
+        let scattering = vertex.scattering(light.direction);
         let mut factor = scattering.value / light.pdf;
         if let Scatterer::Medium(_, stretch) = vertex.scatterer {
-            factor *= stretch.weight(group);
+            factor *= stretch.weight(light.group as usize);
         }
-        (
-            group,
-            (weight * (factor * light.guess).element_sum() > 0.0).then_some(Candidate {
-                light,
-                densities,
-                weight,
-                factor,
-            }),
-        )
+        Self { factor, bsdf_pdf: scattering.pdf, pdf: scattering.pdf }
+    }
+}
+
+impl Draw {
+    /// What a light sample needs to know.
+    #[inline(always)]
+    fn for_light<'a>(&self, vertex: &Vertex<'a, '_>) -> (Table<'a>, Vector, LightNumbers) {
+        let numbers = match vertex.learning {
+            Some(_) => LightNumbers::shared(self.u, self.choice),
+            None => LightNumbers::new(self.choice, self.u),
+        };
+        (vertex.light_groups, vertex.point.position, numbers)
+    }
+}
+
+impl Walk<'_, '_> {
+    /// Draws a light for each of a wave of draws, and adds what gets through.
+    #[inline(always)]
+    pub(super) fn sample_lights(&mut self, vertices: &[Vertex], draws: &[Draw], candidates: &mut Candidates) {
+        candidates.lights.resize(candidates.lights.len().max(draws.len()), LightSample::NONE);
+        candidates.matches.resize(candidates.lights.len(), Match::default());
+        let (lights, matches) = (&mut candidates.lights[..draws.len()], &mut candidates.matches[..draws.len()]);
+        let (scene, vertex) = (self.tracer.scene, |place: usize| &vertices[draws[place].vertex as usize]);
+
+        let mut lit = scene.sample_lights(
+            #[inline(always)]
+            |place| draws[place].for_light(vertex(place)),
+            lights,
+        );
+        for place in places(lit) {
+            matches[place] = Match::new(vertex(place), &lights[place]);
+            lit ^= u64::from(!(matches[place].factor * lights[place].guess).cmpgt(Rgb::ZERO).any()) << place;
+        }
+        let tries = self.tracer.strategy.candidates;
+        for place in places(if tries > 1 { all(draws.len()) } else { 0 }) {
+            let first = (lit >> place & 1 == 1).then(|| (lights[place], matches[place]));
+            let kept = self.resample(vertex(place), &draws[place], first);
+            lit = lit & !(1 << place) | u64::from(kept.is_some()) << place;
+            (lights[place], matches[place]) = kept.unwrap_or((lights[place], Match::default()));
+        }
+
+        // Among media, `add_lit` finds out what gets through.
+        let mut rays = Wave::new();
+        for place in places(if scene.is_airless() { lit } else { 0 }) {
+            rays.push(shadow_ray(vertex(place).point, lights[place].direction, lights[place].end));
+        }
+        let open = places(lit).zip(0..WAVE).fold(0, {
+            let blocked = scene.are_blocked(&rays);
+            move |open, (place, ray)| open | (!blocked >> ray & 1) << place
+        });
+
+        let weighed = if self.recorder.is_some() { lit } else { open };
+        Vertex::pdfs(weighed, |place| (vertex(place), lights[place].direction), matches, |it| &mut it.pdf);
+        scene.lights.look_up_radiances(lights, open);
+        for place in places(open) {
+            self.add_lit(vertex(place), &lights[place], &matches[place]);
+        }
+        for place in 0..draws.len() {
+            let rays = (lit >> place & 1) as u32;
+            self.accounts[vertex(place).path.sample as usize].spend(rays, tries + 2 * rays);
+        }
+        for place in places(if self.recorder.is_some() { all(draws.len()) & !open } else { 0 }) {
+            let matched = (lit >> place & 1 == 1).then_some(&matches[place]);
+            self.report(vertex(place), &lights[place], matched, Rgb::ZERO);
+        }
+    }
+
+    /// The MIS weight of a light sample, and the densities that decide it.
+    #[inline(always)]
+    fn weigh(&self, vertex: &Vertex, light: &LightSample, matched: &Match) -> (f32, [f32; 2]) {
+        let densities =
+            if light.is_delta { [f32::INFINITY, 0.0] } else { vertex.plan.densities(light.pdf, matched.pdf) };
+        (self.tracer.heuristic.weight(LIGHT, &densities), densities)
     }
 
     /// Resampled importance sampling (Talbot, Cline and Egbert 2005): draws more candidates, keeps one with a chance in
     /// proportion to its brightness, and scales it to their mean brightness. MIS weights keep the candidates' own pdf.
     #[inline(never)]
-    fn resample(&mut self, vertex: &Vertex, number: u32, group: usize, first: Option<Candidate>) -> Rgb {
-        let count = self.tracer.strategy.candidates;
-        let (mut total, mut kept) = (first.as_ref().map_or(0.0, Candidate::brightness), first);
+    fn resample(
+        &self,
+        vertex: &Vertex,
+        draw: &Draw,
+        first: Option<(LightSample, Match)>,
+    ) -> Option<(LightSample, Match)> {
+        // In a medium the point may have been drawn for the first one's group, so no other will do.
+        let count = if vertex.surface.is_some() { self.tracer.strategy.candidates } else { 1 };
+        let brightness = |(light, matched): &(LightSample, Match)| {
+            let weighed = Match { pdf: vertex.pdf(light.direction, matched.bsdf_pdf), ..*matched };
+            self.weigh(vertex, light, &weighed).0 * luminance(matched.factor * light.guess)
+        };
+        let (mut total, mut kept) = (first.as_ref().map_or(0.0, brightness), first);
         for i in 1..count {
-            let [u, v, choice, keep, ..] = self.block(vertex.path, i << 16 | number);
-            let Some(candidate) = self.candidate(vertex, choice, Vec2::new(u, v)).1 else { continue };
-            total += candidate.brightness();
-            if keep * total < candidate.brightness() {
+            let [u, v, choice, keep, ..] = self.block(vertex.path, i << 16 | draw.number);
+            let (groups, from, numbers) = Draw { choice, u: Vec2::new(u, v), ..*draw }.for_light(vertex);
+            let Some(light) = self.tracer.scene.sample_light(groups, from, numbers) else { continue };
+            let candidate = (light, Match::new(vertex, &light));
+            total += brightness(&candidate);
+            if keep * total < brightness(&candidate) {
                 kept = Some(candidate);
             }
         }
-        let scaled =
-            |kept: Candidate| Candidate { factor: kept.factor * (total / count as f32 / kept.brightness()), ..kept };
-        self.follow(vertex, group, kept.filter(|kept| kept.brightness() > 0.0).map(scaled))
+        let (light, matched) = kept.filter(|kept| brightness(kept) > 0.0)?;
+        Some((
+            light,
+            Match { factor: matched.factor * (total / count as f32 / brightness(&(light, matched))), ..matched },
+        ))
     }
 
-    /// The weighted emission of the surface that a ray has found.
+    /// Adds a light sample that no surface hides.
     #[inline(always)]
-    pub(super) fn emitted(&mut self, surface: &Surface, ray: &Ray, path: &Path) -> Rgb {
-        let Some((radiance, lamp)) = surface.emitted(ray) else { return Rgb::ZERO };
-        let ending = path.origin.zip(lamp).map(|(origin, lamp)| {
-            let (group, light_pdf) = self.tracer.scene.lights.lamp_pdf(origin.point.position, lamp, &surface.point);
-            Ending { group, lamp: Some((lamp, surface.point)), light_pdf, is_delta: false }
+    fn add_lit(&mut self, vertex: &Vertex, light: &LightSample, matched: &Match) {
+        let (scene, path) = (self.tracer.scene, vertex.path);
+        let mut estimate = matched.factor * light.guess;
+        if !scene.is_airless() {
+            estimate *= scene.transmittance(vertex.point, light, vertex.medium_towards(light.direction));
+        }
+        let unweighted = estimate * path.throughput / vertex.plan.counts[LIGHT];
+        let (mut weight, densities) = self.weigh(vertex, light, matched);
+        weight *= self.kept_of_light_sample(vertex, light, matched.bsdf_pdf, weight * unweighted);
+        self.gather(Contribution {
+            technique: Technique::Light,
+            sample: path.sample,
+            path: path.id,
+            depth: path.depth + 1,
+            direction: light.direction,
+            position: light.end.map(|end| end.position),
+            lamp: light.lamp,
+            densities,
+            weight,
+            unweighted,
         });
-        self.found(radiance, ending, ray, path, Some(surface.point.position), lamp)
+        self.report(vertex, light, Some(matched), weight * estimate);
     }
 
-    /// The weighted light of the sky and the sun, for a ray that has left the scene.
-    pub(super) fn background(&mut self, ray: &Ray, path: &Path) -> Rgb {
-        let mut sum = Rgb::ZERO;
-        self.tracer.scene.lights.for_each_far(ray.direction, |radiance, group, light_pdf| {
-            let ending = Ending { group, lamp: None, light_pdf, is_delta: false };
-            sum += self.found(radiance, Some(ending), ray, path, None, None)
-        });
-        sum
-    }
-
+    /// Tells the recorder of a light sample, which has a match if its shadow ray was traced.
     #[inline(always)]
-    fn gather(&mut self, contribution: Contribution) {
-        if contribution.unweighted != Rgb::ZERO {
-            self.gathered += contribution.value();
-            self.recorder.contribution(&contribution);
+    fn report(&mut self, vertex: &Vertex, light: &LightSample, matched: Option<&Match>, estimate: Rgb) {
+        if self.recorder.is_some() {
+            let unshadowed = matched.map_or(Rgb::ZERO, |it| self.weigh(vertex, light, it).0 * it.factor * light.guess);
+            let (group, direction) = (light.group as usize, matched.map(|_| light.direction));
+            let work = self.tracer.strategy.candidates + 2 * u32::from(matched.is_some());
+            self.tell(|recorder| {
+                recorder.light_sample(vertex, &LightOutcome { group, direction, estimate, unshadowed, work })
+            });
         }
     }
 
+    /// Adds the light of the sky and the sun to those of a wave's paths that have left the scene.
+    #[inline(always)]
+    pub(super) fn add_sky(&mut self, paths: &[Path], escaped: u64) {
+        let (mut directions, mut owners) = (Wave::new(), Wave::new());
+        for place in places(escaped) {
+            directions.push(paths[place].ray.direction);
+            owners.push(&paths[place]);
+        }
+        self.tracer.scene.lights.for_each_far(
+            &directions,
+            #[inline(always)]
+            |place, radiance, group, light_pdf| {
+                let ending = Ending { group, lamp: None, light_pdf, is_delta: false };
+                self.add_found(owners[place], radiance, Some(ending), None, None);
+            },
+        );
+    }
+
+    /// Adds the emission of the surface that a path has found.
+    #[inline(always)]
+    pub(super) fn add_lamp(&mut self, path: &Path, surface: &Surface) {
+        let Some((radiance, lamp)) = surface.emitted(&path.ray) else { return };
+        let is_shared = path.depth > 1 && (path.pdf.is_finite() || path.odds > 0.0);
+        let ending = lamp.filter(|_| is_shared).map(|lamp| {
+            let (group, light_pdf) = self.tracer.scene.lights.lamp_pdf(path.origin, lamp, &surface.point);
+            Ending { group, lamp: Some((lamp, surface.point)), light_pdf, is_delta: false }
+        });
+        self.add_found(path, radiance, ending, Some(surface.point.position), lamp);
+    }
+
     /// Weighs radiance that a ray has found and that a light sample could have found as `ending` says.
-    #[inline]
-    fn found(
+    #[inline(always)]
+    fn add_found(
         &mut self,
+        path: &Path,
         radiance: Rgb,
         ending: Option<Ending>,
-        ray: &Ray,
-        path: &Path,
         position: Option<Vector>,
         lamp: Option<u32>,
-    ) -> Rgb {
-        let (densities, scale) = match path.origin {
-            Some(origin) if path.pdf.is_finite() => {
-                let sampled = ending.filter(|ending| ending.light_pdf > 0.0);
-                let light_pdf = sampled.map_or(0.0, |end| origin.light_groups.probability(end.group) * end.light_pdf);
-                (origin.densities(light_pdf, path.pdf), origin.plan.emission_scale)
-            }
-            _ => ([0.0, f32::INFINITY], 1.0),
+    ) {
+        let (densities, scale) = if path.pdf.is_finite() {
+            let sampled = ending.filter(|ending| ending.light_pdf > 0.0);
+            let light_pdf = sampled.map_or(0.0, |end| path.light_groups.probability(end.group) * end.light_pdf);
+            (path.plan.densities(light_pdf, path.pdf), path.plan.emission_scale)
+        } else {
+            ([0.0, f32::INFINITY], 1.0)
         };
-        let mut weight = self.tracer.strategy.heuristic().weight(BSDF, &densities);
+        let mut weight = self.tracer.heuristic.weight(BSDF, &densities);
         let unweighted = path.throughput * radiance * scale;
-        weight *= ending.map_or(1.0, |ending| self.kept_of_hit(path, ray.direction, &ending, weight * unweighted));
-        let technique = if path.origin.is_some() { Technique::Bsdf } else { Technique::Camera };
-        let (branch, depth, direction) = (path.branch, path.depth, ray.direction);
+        weight *= ending.map_or(1.0, |ending| self.kept_of_hit(path, &ending, weight * unweighted));
         self.gather(Contribution {
-            technique,
-            branch,
-            depth,
-            direction,
+            technique: if path.depth > 1 { Technique::Bsdf } else { Technique::Camera },
+            sample: path.sample,
+            path: path.id,
+            depth: path.depth,
+            direction: path.ray.direction,
             position,
             lamp,
             densities,
             weight,
             unweighted,
         });
-        weight * scale * radiance
+    }
+
+    #[inline(always)]
+    fn gather(&mut self, contribution: Contribution) {
+        self.accounts[contribution.sample as usize].add(contribution.technique, contribution.value());
+        if contribution.unweighted != Rgb::ZERO {
+            self.tell(|recorder| recorder.contribution(&contribution));
+        }
     }
 }
 
-impl Vertex<'_> {
+impl Plan {
     /// What the MIS weight compares: each technique's count times its pdf.
     #[inline]
     fn densities(&self, light_pdf: f32, direction_pdf: f32) -> [f32; 2] {
         // A pdf that has overflowed is one whose light sample would have been dropped.
-        let light = self.plan.mis_counts[LIGHT] * light_pdf;
-        [if light.is_finite() { light } else { 0.0 }, self.plan.mis_counts[BSDF] * direction_pdf]
+        let light = self.mis_counts[LIGHT] * light_pdf;
+        [if light.is_finite() { light } else { 0.0 }, self.mis_counts[BSDF] * direction_pdf]
     }
 }

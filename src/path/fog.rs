@@ -6,13 +6,13 @@
 use glam::Vec2;
 
 use super::vertex::Scatterer;
-use super::{Fog, Path, Recorder, Walk};
+use super::{Fog, Path, RAY_WORK, Vertex, Walk};
 use crate::description::Medium;
 use crate::light::{LightNumbers, Lights};
 use crate::math::{Ray, Rgb};
 use crate::medium::{Equiangular, FreeFlight, Phase};
-use crate::sampling::{BLOCK_SIZE, Block};
-use crate::scene::Surface;
+use crate::sampling::BLOCK_SIZE;
+use crate::scene::{MAX_CROSSINGS, Surface};
 use crate::shape::SurfacePoint;
 use crate::stats::mis::Heuristic;
 
@@ -47,87 +47,108 @@ impl Stretch<'_> {
     }
 }
 
-impl<R: Recorder> Walk<'_, R> {
-    /// The radiance that arrives along a ray which runs through a medium as far as `surface`.
-    #[inline(never)]
-    pub(super) fn through_medium(&mut self, medium: usize, surface: Option<&Surface>, ray: &Ray, path: &Path) -> Rgb {
-        let (scene, length) = (self.tracer.scene, surface.map_or(f32::INFINITY, |surface| surface.distance));
-        let medium = &scene.media[medium];
-        let (mut radiance, mut weight) = (Rgb::ZERO, medium.transmittance(length));
-        if medium.scattering != Rgb::ZERO && path.depth < self.tracer.max_depth {
-            let position = self.tracer.first_number(path.depth) / BLOCK_SIZE + 1;
-            let numbers @ [u, channel, ..] = self.numbers.block(path.branch, position as u32);
-            let flight = FreeFlight::new(medium, path.throughput);
-            let heuristic = match self.tracer.strategy.fog {
-                Fog::Distance => Heuristic::Only(BY_DISTANCE),
-                Fog::Equiangular => Heuristic::Only(BY_ANGLE),
-                Fog::Mis => Heuristic::Balance,
-            };
-            let distance = flight.sample(Vec2::new(u, channel));
-            let stretch = Stretch {
-                lights: &scene.lights,
-                ray: *ray,
-                length,
-                flight,
-                heuristic,
-                technique: BY_DISTANCE,
-                distance,
-            };
-            if self.tracer.samples_lights && self.tracer.strategy.fog != Fog::Distance {
-                radiance += self.equiangular_estimate(medium, stretch, path, &numbers);
-            }
-            if distance < length {
-                let (weight, path, point, scatterer) = enter(medium, &stretch, flight.pdf(distance), path);
-                let numbers = self.block(&path, 0);
-                return radiance
-                    + weight * self.scattered(&self.vertex(&point, None, scatterer, &path, &numbers), numbers);
-            }
-            weight /= flight.survival(length);
-        }
-        if weight.element_sum() > 0.0 {
-            let path = Path { throughput: path.throughput * weight, ..*path };
-            radiance += weight * self.outgoing(surface, ray, &path, self.block(&path, 0));
-        }
-        radiance
-    }
+/// A point of a medium at which a path scatters.
+pub(super) struct FogPoint<'a> {
+    path: Path<'a>,
+    point: SurfacePoint,
+    phase: Phase,
+    stretch: Stretch<'a>,
+}
 
-    /// One light sample at a point drawn by angle.
-    fn equiangular_estimate(&mut self, medium: &Medium, stretch: Stretch, path: &Path, numbers: &Block) -> Rgb {
-        let [.., along, choice, u, v] = *numbers;
-        let on_light = Vec2::new(u, v);
-        let group = self.tracer.light_groups.choose(LightNumbers::new(choice, on_light).choice);
-        let Some(equiangular) = stretch.about(group) else { return Rgb::ZERO };
-        let stretch = Stretch { technique: BY_ANGLE, distance: equiangular.sample(along), ..stretch };
-        let path = Path { branch: path.branch.child(path.depth, EQUIANGULAR_BRANCH), ..*path };
-        let (weight, path, point, scatterer) = enter(medium, &stretch, equiangular.pdf(stretch.distance), &path);
-        if !(weight.is_finite() && weight != Rgb::ZERO) {
-            return Rgb::ZERO;
-        }
-        let mut vertex = self.vertex(&point, None, scatterer, &path, numbers);
-        vertex.plan.counts = [1.0, 0.0];
-        self.recorder.vertex(&vertex);
-        weight * self.light_estimate(&vertex, 0, choice, on_light)
-    }
-
-    /// The radiance from behind a surface that only bounds a medium. Crossing it adds nothing to the depth.
-    #[inline(never)]
-    pub(super) fn beyond_boundary(&mut self, surface: &Surface, ray: &Ray, path: &Path) -> Rgb {
-        let medium = surface.medium_towards(ray.direction, path.medium);
-        // The stretch that follows needs fresh numbers if the last one has used this depth's.
-        let branch = path.branch.child(path.depth, if path.medium.is_some() { BOUNDARY_BRANCH } else { 0 });
-        self.incident(&surface.point.ray(ray.direction), &Path { medium, branch, odds: 0.0, ..*path }).0
+impl<'a> FogPoint<'a> {
+    /// Scatters at a stretch's point, which was drawn with density `pdf`, unless that has no weight.
+    fn new(medium: &Medium, stretch: Stretch<'a>, pdf: f32, path: Path<'a>) -> Option<Self> {
+        let weight = medium.transmittance(stretch.distance) * medium.scattering / pdf.max(f32::MIN_POSITIVE);
+        (weight.is_finite() && weight != Rgb::ZERO).then(|| Self {
+            path: Path { throughput: path.throughput * weight, ..path },
+            point: SurfacePoint::in_the_open(stretch.ray.at(stretch.distance)),
+            phase: Phase { forward: stretch.ray.direction, anisotropy: medium.anisotropy },
+            stretch,
+        })
     }
 }
 
-/// Scatters at a stretch's point, which was drawn with density `pdf`: the weight, and what a vertex there needs.
-fn enter<'a>(
-    medium: &Medium,
-    stretch: &'a Stretch,
-    pdf: f32,
-    path: &Path<'a>,
-) -> (Rgb, Path<'a>, SurfacePoint, Scatterer<'a>) {
-    let weight = medium.transmittance(stretch.distance) * medium.scattering / pdf.max(f32::MIN_POSITIVE);
-    let phase = Phase { forward: stretch.ray.direction, anisotropy: medium.anisotropy };
-    let point = SurfacePoint::in_the_open(stretch.ray.at(stretch.distance));
-    (weight, Path { throughput: path.throughput * weight, ..*path }, point, Scatterer::Medium(phase, stretch))
+impl<'a> Walk<'a, '_> {
+    /// Takes a path through the media and the unseen surfaces before its end. If it does not get there, it is left
+    /// without throughput.
+    #[inline(never)]
+    pub(super) fn cross_media(
+        &mut self,
+        path: &mut Path<'a>,
+        surface: &mut Option<Surface<'a>>,
+        in_fog: &mut Vec<FogPoint<'a>>,
+    ) {
+        for _ in 0..MAX_CROSSINGS {
+            if let Some(medium) = path.medium {
+                let length = surface.as_ref().map_or(f32::INFINITY, |surface| surface.distance);
+                let weight = self.fly(&self.tracer.scene.media[medium as usize], length, path, in_fog);
+                path.throughput *= weight;
+                if weight == Rgb::ZERO {
+                    *surface = None;
+                }
+            }
+            // Crossing a surface that only bounds a medium adds nothing to the depth.
+            let Some(boundary) = surface.as_ref().filter(|it| it.is_passed(&path.ray, path.depth == 1)) else { return };
+            self.add_lamp(path, boundary);
+            // The stretch that follows needs fresh numbers if the last one has used this depth's.
+            path.branch = path.branch.child(path.depth, if path.medium.is_some() { BOUNDARY_BRANCH } else { 0 });
+            let medium = boundary.medium_towards(path.ray.direction, path.medium.map(|medium| medium as usize));
+            (path.ray, path.medium, path.odds) =
+                (boundary.point.ray(path.ray.direction), medium.map(|it| it as u32), 0.0);
+            self.accounts[path.sample as usize].spend(1, RAY_WORK);
+            *surface = self.tracer.scene.intersect(&path.ray);
+        }
+        (path.throughput, *surface) = (Rgb::ZERO, None);
+    }
+
+    /// Notes the points at which a path scatters within `length`, and returns the weight with which it flies on.
+    fn fly(&self, medium: &Medium, length: f32, path: &Path<'a>, in_fog: &mut Vec<FogPoint<'a>>) -> Rgb {
+        if medium.scattering == Rgb::ZERO || path.depth == self.tracer.max_depth {
+            return medium.transmittance(length);
+        }
+        let position = self.tracer.first_number(path.depth) / BLOCK_SIZE + 1;
+        let [u, channel, _, _, along, ..] =
+            self.accounts[path.sample as usize].numbers.block(path.branch, position as u32);
+        let flight = FreeFlight::new(medium, path.throughput);
+        let heuristic = match self.tracer.strategy.fog {
+            Fog::Distance => Heuristic::Only(BY_DISTANCE),
+            Fog::Equiangular => Heuristic::Only(BY_ANGLE),
+            Fog::Mis => Heuristic::Balance,
+        };
+        let (lights, distance) = (&self.tracer.scene.lights, flight.sample(Vec2::new(u, channel)));
+        let stretch = Stretch { lights, ray: path.ray, length, flight, heuristic, technique: BY_DISTANCE, distance };
+        if self.tracer.samples_lights && self.tracer.strategy.fog != Fog::Distance {
+            in_fog.extend(self.equiangular_point(medium, stretch, path, along));
+        }
+        if distance < length {
+            in_fog.extend(FogPoint::new(medium, stretch, flight.pdf(distance), *path));
+            return Rgb::ZERO;
+        }
+        medium.transmittance(length) / flight.survival(length)
+    }
+
+    /// A point for one light sample, drawn by angle about the group that the sample will choose.
+    fn equiangular_point(
+        &self,
+        medium: &Medium,
+        stretch: Stretch<'a>,
+        path: &Path<'a>,
+        along: f32,
+    ) -> Option<FogPoint<'a>> {
+        let path = Path { branch: path.branch.child(path.depth, EQUIANGULAR_BRANCH), ..*path };
+        let [u, v, choice, ..] = self.block(&path, 0);
+        let equiangular =
+            stretch.about(self.tracer.light_groups.choose(LightNumbers::new(choice, Vec2::new(u, v)).choice))?;
+        let stretch = Stretch { technique: BY_ANGLE, distance: equiangular.sample(along), ..stretch };
+        FogPoint::new(medium, stretch, equiangular.pdf(stretch.distance), path)
+    }
+
+    pub(super) fn fog_vertex<'w>(&self, FogPoint { path, point, phase, stretch }: &'w FogPoint<'a>) -> Vertex<'a, 'w> {
+        let mut vertex = self.vertex(path, point, Scatterer::Medium(phase, stretch));
+        vertex.plan = self.textbook_plan(&vertex);
+        if stretch.technique == BY_ANGLE {
+            vertex.plan.counts = [1.0, 0.0];
+        }
+        vertex
+    }
 }

@@ -3,7 +3,8 @@
 //! Both directions of travel multiply the same factors together, in opposite orders, so the weights sum to one. The
 //! factors leave out guiding and roulette, which would cost more to retrace than they would add.
 
-use super::{DirectionSample, Path, Recorder, Tracer, Vertex, Walk};
+use super::vertex::Scatterer;
+use super::{DirectionSample, Path, Tracer, Vertex, Walk};
 use crate::learn::{Beam, Emission};
 use crate::light::LightSample;
 use crate::math::{Rgb, Vector};
@@ -80,7 +81,7 @@ impl Tracer<'_> {
     }
 }
 
-impl<R: Recorder> Walk<'_, R> {
+impl Walk<'_, '_> {
     /// The odds of the path that goes on from a vertex.
     #[inline(always)]
     pub(super) fn odds_after(&self, vertex: &Vertex, sample: &DirectionSample) -> f32 {
@@ -96,46 +97,55 @@ impl<R: Recorder> Walk<'_, R> {
     pub(super) fn kept_of_light_sample(
         &mut self,
         vertex: &Vertex,
-        group: usize,
         light: &LightSample,
+        bsdf_pdf: f32,
         value: Rgb,
     ) -> f32 {
-        let Some(bsdf) = vertex.bsdf().filter(|_| vertex.path.odds > 0.0 && vertex.path.depth + 1 >= SHARED_DEPTH)
-        else {
+        if !(vertex.path.odds > 0.0 && vertex.path.depth + 1 >= SHARED_DEPTH) {
             return 1.0;
-        };
-        let (wi, light_pdf) = (light.direction, light.pdf / vertex.light_groups.probability(group));
+        }
+        let (wi, group) = (light.direction, light.group as usize);
+        let light_pdf = light.pdf / vertex.light_groups.probability(group);
         let ending = Ending { group, lamp: light.lamp.zip(light.end), light_pdf, is_delta: light.is_delta };
-        let pdf = bsdf.eval(wi).pdf;
-        self.kept(vertex, wi, pdf, self.odds_beyond(vertex, wi, pdf, 1.0), &ending, value)
+        let beam = Beam { landing: vertex.point.position.into(), direction: wi.into() };
+        self.kept(vertex.path, &beam, bsdf_pdf, self.odds_beyond(vertex, wi, bsdf_pdf, 1.0), &ending, value)
     }
 
-    /// The same for a light that a path has met in the direction `wi`.
+    /// The same for a light that a path has met.
     #[inline(always)]
-    pub(super) fn kept_of_hit(&mut self, path: &Path, wi: Vector, ending: &Ending, value: Rgb) -> f32 {
-        let origin = path.origin.filter(|_| path.odds > 0.0 && path.depth >= SHARED_DEPTH);
-        origin.map_or(1.0, |origin| self.kept(origin, wi, path.bsdf_pdf, path.odds, ending, value))
+    pub(super) fn kept_of_hit(&mut self, path: &Path, ending: &Ending, value: Rgb) -> f32 {
+        if !(path.odds > 0.0 && path.depth >= SHARED_DEPTH) {
+            return 1.0;
+        }
+        let beam = Beam { landing: path.origin.into(), direction: path.ray.direction.into() };
+        self.kept(path, &beam, path.bsdf_pdf, path.odds, ending, value)
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn odds_beyond(&self, vertex: &Vertex, wi: Vector, pdf: f32, eta: f32) -> f32 {
         let Some(surface) = vertex.surface else { return 0.0 };
-        let turn = Turn { surface, wo: vertex.wo, wi, pdf };
+        let turn = Turn { surface, wo: vertex.wo(), wi, pdf };
         let factor = match vertex.path.depth {
-            1 => turn.first(self.tracer.camera.footprint(surface.point.position, vertex.wo)),
+            1 => turn.first(self.tracer.camera.footprint(surface.point.position, vertex.wo())),
             _ if pdf == f32::INFINITY => turn.delta(eta),
-            _ => turn.spread(surface.part.material.bsdf(&surface.shading, wi).eval(vertex.wo).pdf),
+            _ if matches!(vertex.scatterer, Scatterer::Lambert) => turn.spread(vertex.scattering(turn.wo).pdf),
+            _ => turn.spread(reverse_pdf(&turn)),
         };
         vertex.path.odds * factor
     }
 
     #[inline(never)]
-    fn kept(&mut self, vertex: &Vertex, wi: Vector, pdf: f32, odds: f32, ending: &Ending, value: Rgb) -> f32 {
+    fn kept(&mut self, path: &Path, beam: &Beam, pdf: f32, odds: f32, ending: &Ending, value: Rgb) -> f32 {
         let Some(emission) = self.tracer.emission else { return 1.0 };
-        let odds = odds * self.tracer.ending_odds(emission, ending, vertex.point.position, pdf);
-        let beam = Beam { landing: vertex.point.position.into(), direction: wi.into() };
-        let ceded = emission.weight(odds * emission.density(ending.group, &beam));
-        self.recorder.sighting(ending.group, &beam, odds, value, ceded);
+        let odds = odds * self.tracer.ending_odds(emission, ending, beam.landing.into(), pdf);
+        let ceded = emission.weight(odds * emission.density(ending.group, beam));
+        self.tell(|recorder| recorder.sighting(path, ending.group, beam, odds, value, ceded));
         1.0 - ceded
     }
+}
+
+/// The density with which the BSDF draws `wo` given `wi`.
+#[inline(never)]
+fn reverse_pdf(&Turn { surface, wo, wi, .. }: &Turn) -> f32 {
+    surface.part.material.bsdf(&surface.shading, wi).eval(wo).pdf
 }

@@ -3,14 +3,16 @@
 
 use glam::Vec2;
 
+use super::arrival::fetch_textures_ahead;
 use super::odds::{Ending, SHARED_DEPTH, Turn};
 use super::{RAY_WORK, Tracer};
 use crate::bsdf::Bsdf;
 use crate::learn::Emission;
-use crate::light::{LightNumbers, Source};
-use crate::math::{Ray, Rgb, Vector, with_best_instructions};
-use crate::sampling::{Branch, Numbers};
-use crate::scene::Surface;
+use crate::light::{LightNumbers, LightSample, Source};
+use crate::math::{Ray, Rgb, Vector, WAVE, Wave, mask, places, with_best_instructions};
+use crate::sampling::{Address, Block, Branch, Numbers, Quartet, Sampler};
+use crate::scene::{Surface, shadow_ray};
+use crate::shape::SurfacePoint;
 
 /// Roulette starts where a path has less than this share of its power left.
 const FAINT: f32 = 0.5;
@@ -31,6 +33,10 @@ pub struct Splat {
 
 /// A light path as it travels along a ray.
 struct Photon {
+    /// Its place among the paths, the segments of a path that ends at its next surface, and its first power.
+    path: usize,
+    depth: u32,
+    full_power: f32,
     ray: Ray,
     power: Rgb,
     odds: f32,
@@ -38,73 +44,158 @@ struct Photon {
     ending: Option<Ending>,
 }
 
+impl Photon {
+    #[inline]
+    fn survival(&self) -> f32 {
+        (self.power.max_element() / (FAINT * self.full_power)).min(if self.depth <= DEEP { 1.0 } else { DEEP_SURVIVAL })
+    }
+}
+
+/// Draws blocks of numbers for a wave of light paths.
+#[derive(Default)]
+struct Blocks {
+    addresses: Vec<Address>,
+    quartets: Vec<Quartet>,
+}
+
+impl Blocks {
+    #[inline(always)]
+    fn draw<'a>(&mut self, positions: impl Iterator<Item = (&'a Numbers<'a>, u32)>) -> &[Block] {
+        let mut sampler = Sampler::Independent;
+        for (numbers, position) in positions {
+            self.addresses.extend([0, 1].map(|half| numbers.stream().at(Branch::TRUNK, 2 * position + half)));
+            sampler = numbers.sampler();
+        }
+        sampler.draw_all(&mut self.addresses, &mut self.quartets);
+        self.quartets.as_flattened().as_chunks().0
+    }
+}
+
 impl Tracer<'_> {
-    /// Traces one light path, reports the splats that reach the camera, and returns its work. A splat is followed up
-    /// with the `chance` that it is given, and its value allows for that.
-    pub fn trace_from_light(
+    /// Traces a light path for each of the `numbers`, which are of one kind. Reports the splats that reach the camera,
+    /// each with its path's place, and returns the work. A splat is followed up with the `chance` that it is given, and
+    /// its value allows for that.
+    pub fn trace_from_lights(
         &self,
-        numbers: Numbers,
+        numbers: &[Numbers],
         chance: impl Fn(&Splat) -> f32,
-        mut report: impl FnMut(Splat),
-    ) -> u32 {
-        let Some(emission) = self.emission else { return 0 };
+        mut report: impl FnMut(usize, Splat),
+    ) -> u64 {
+        let Some(emission) = self.emission.filter(|_| self.max_depth >= 2) else { return 0 };
+        let (mut photons, mut started, mut work, mut blocks) = (Vec::new(), 0, numbers.len() as u64, Blocks::default());
         with_best_instructions(
             #[inline(always)]
             || {
-                let Some(mut photon) = self.emit(emission, numbers) else { return 1 };
-                let (mut work, full_power) = (1, photon.power.max_element());
-                for depth in 2..=self.max_depth {
-                    work += RAY_WORK;
-                    let Some(surface) = self.scene.intersect(&photon.ray) else { break };
-                    let [u, v, lobe, luck, x, y, lens_u, lens_v] = numbers.block(Branch::TRUNK, depth);
+                while started < numbers.len() || !photons.is_empty() {
+                    let new = started..numbers.len().min(started + WAVE - photons.len());
+                    started = new.end;
+                    self.emit_all(
+                        emission,
+                        new.clone().zip(blocks.draw(new.map(|path| (&numbers[path], 0)))),
+                        &mut photons,
+                    );
 
-                    if depth >= SHARED_DEPTH
-                        && let Some((splat, eye)) =
-                            self.splat(emission, &photon, &surface, Vec2::new(x, y), Vec2::new(lens_u, lens_v))
-                        && let chance = chance(&splat).min(1.0)
-                        && luck < chance
-                    {
-                        work += 3;
-                        if self.scene.is_open_between(&surface.point, eye) {
-                            report(Splat { value: splat.value / chance, ..splat });
+                    let (mut rays, mut surfaces) = (Wave::new(), Wave::new());
+                    rays.extend(photons.iter().map(|photon| photon.ray));
+                    self.scene.intersect_all(&rays, &mut surfaces);
+                    fetch_textures_ahead(&surfaces);
+                    let blocks = blocks.draw(photons.iter().map(|photon| (&numbers[photon.path], photon.depth)));
+
+                    let (mut splats, mut shadow_rays, mut survivors) = (Wave::new(), Wave::new(), 0);
+                    for place in places(mask(&surfaces, Option::is_some)) {
+                        let (photon, Some(surface)) = (&photons[place], &surfaces[place]) else { continue };
+                        let [u, v, lobe, luck, x, y, lens_u, lens_v] = blocks[place];
+                        let mut bsdf = Bsdf::black();
+                        surface.part.material.shade(&surface.shading, -photon.ray.direction, &mut bsdf);
+                        if photon.depth >= SHARED_DEPTH
+                            && let Some((splat, eye)) = self.splat(
+                                emission,
+                                photon,
+                                surface,
+                                &bsdf,
+                                [Vec2::new(x, y), Vec2::new(lens_u, lens_v)],
+                            )
+                            && let chance = chance(&splat).min(1.0)
+                            && luck < chance
+                        {
+                            splats.push((photon.path, Splat { value: splat.value / chance, ..splat }));
+                            shadow_rays.push(shadow_ray(
+                                &surface.point,
+                                eye - surface.point.position,
+                                Some(SurfacePoint::in_the_open(eye)),
+                            ));
+                        }
+                        if photon.depth < self.max_depth
+                            && let Some(next) = self.scatter(emission, photon, surface, &bsdf, lobe, Vec2::new(u, v))
+                            && let survival = next.survival()
+                            && luck < survival
+                        {
+                            photons[survivors] = Photon { power: next.power / survival, ..next };
+                            survivors += 1;
                         }
                     }
-
-                    let Some(next) = self.scatter(emission, &photon, &surface, lobe, Vec2::new(u, v)) else { break };
-                    let most = if depth < DEEP { 1.0 } else { DEEP_SURVIVAL };
-                    let survival = (next.power.max_element() / (FAINT * full_power)).min(most);
-                    if luck >= survival {
-                        break;
+                    photons.truncate(survivors);
+                    work += u64::from(RAY_WORK) * rays.len() as u64 + 3 * splats.len() as u64;
+                    let blocked = self.scene.are_blocked(&shadow_rays);
+                    for place in places(mask(&splats, |_| true) & !blocked) {
+                        report(splats[place].0, splats[place].1);
                     }
-                    photon = Photon { power: next.power / survival, ..next };
                 }
-                work
             },
-        )
+        );
+        work
     }
 
+    /// Adds the photons of a wave of paths.
     #[inline(always)]
-    fn emit(&self, emission: &Emission, numbers: Numbers) -> Option<Photon> {
-        let [u, v, _, _, light_u, light_v, choice, _] = numbers.block(Branch::TRUNK, 0);
+    fn emit_all<'b>(
+        &self,
+        emission: &Emission,
+        paths: impl Iterator<Item = (usize, &'b Block)>,
+        photons: &mut Vec<Photon>,
+    ) {
+        let (first, mut lights) = (photons.len(), Wave::new());
+        for (path, numbers) in paths {
+            if let Some((photon, light)) = self.emit(emission, path, numbers) {
+                photons.push(photon);
+                lights.push(light);
+            }
+        }
+        let all = mask(&lights, |_| true);
+        self.scene.lights.look_up_radiances(&mut lights, all);
+        for (photon, light) in photons[first..].iter_mut().zip(&lights) {
+            photon.power *= light.guess;
+            photon.full_power = photon.power.max_element();
+        }
+        photons.retain(|photon| photon.full_power > 0.0 && photon.power.is_finite());
+    }
+
+    /// A photon whose power is still to be multiplied by the sample's radiance.
+    #[inline(always)]
+    fn emit(&self, emission: &Emission, path: usize, numbers: &Block) -> Option<(Photon, LightSample)> {
+        let [u, v, _, _, light_u, light_v, choice, _] = *numbers;
         let numbers = LightNumbers::shared(Vec2::new(light_u, light_v), choice);
         let (group, source) = self.scene.lights.source(emission.groups()?, numbers);
         let (aim, chance) = emission.aim_of(group)?;
-        let (ray, emitted, density, ending) = match source {
+        let (ray, light, density, ending) = match source {
             Source::Far(light) => {
                 let (point, density) = aim.point(light.direction, Vec2::new(u, v))?;
                 let ending = Ending { group, lamp: None, light_pdf: light.pdf, is_delta: light.is_delta };
-                let emitted = self.scene.lights.radiance(&light) / light.pdf;
-                (self.scene.ray_from_outside(point, -light.direction), emitted, density, ending)
+                (self.scene.ray_from_outside(point, -light.direction), light, density, ending)
             }
             Source::Lamp { lamp, point, pdf } => {
                 let (direction, density) = aim.direction(Vec2::new(u, v))?;
                 let is_delta = point.normal == Vector::ZERO;
                 let ending = Ending { group, lamp: Some((lamp, point)), light_pdf: 0.0, is_delta };
-                (point.ray(-direction), self.scene.intensity(lamp, &point, -direction) / pdf, density, ending)
+                let light = LightSample::far(direction, self.scene.intensity(lamp, &point, -direction), pdf);
+                (point.ray(-direction), light, density, ending)
             }
         };
-        let (power, odds) = (emitted / (chance * density), chance * density);
-        (power.element_sum() > 0.0 && power.is_finite()).then_some(Photon { ray, power, odds, ending: Some(ending) })
+        let (odds, ending) = (chance * density, Some(ending));
+        Some((
+            Photon { path, depth: 2, full_power: 0.0, ray, power: Rgb::splat(1.0 / (odds * light.pdf)), odds, ending },
+            light,
+        ))
     }
 
     /// The photon's odds so far, once it is known how a camera path would have drawn its ray from `surface`.
@@ -124,13 +215,13 @@ impl Tracer<'_> {
         emission: &Emission,
         photon: &Photon,
         surface: &Surface,
-        in_filter: Vec2,
-        on_lens: Vec2,
+        bsdf: &Bsdf,
+        [in_filter, on_lens]: [Vec2; 2],
     ) -> Option<(Splat, Vector)> {
         let (position, wi) = (surface.point.position, -photon.ray.direction);
         let (pixel, filter_weight, ray) = self.camera.aim_at(position, in_filter, on_lens)?;
         let pixel = self.learned?.picture.holds(pixel).filter(|_| !surface.is_passed(&ray, true))?;
-        let (scattered, turn) = retrace(surface, -ray.direction, wi)?;
+        let (scattered, turn) = retrace(surface, bsdf, -ray.direction, wi)?;
         let footprint = self.camera.footprint(position, ray.direction);
         let odds = self.odds_at(emission, photon, surface, turn.pdf) * turn.first(footprint) * self.pixel_odds(pixel);
         let value = photon.power * scattered * (filter_weight / footprint);
@@ -139,40 +230,46 @@ impl Tracer<'_> {
 
     /// Draws the photon's next direction from the BSDF, as if it were a camera path.
     #[inline(always)]
-    fn scatter(&self, emission: &Emission, photon: &Photon, surface: &Surface, lobe: f32, u: Vec2) -> Option<Photon> {
+    fn scatter(
+        &self,
+        emission: &Emission,
+        photon: &Photon,
+        surface: &Surface,
+        bsdf: &Bsdf,
+        lobe: f32,
+        u: Vec2,
+    ) -> Option<Photon> {
         let wi = -photon.ray.direction;
-        let bsdf = shade(surface, wi);
         let sample = bsdf.sample(lobe, u)?;
         let (weight, pdf, factor) = if sample.pdf.is_finite() {
-            let (scattered, turn) = retrace(surface, sample.wi, wi)?;
+            let (scattered, turn) = retrace(surface, bsdf, sample.wi, wi)?;
             (scattered / sample.pdf, turn.pdf, turn.spread(sample.pdf))
         } else {
             // Power, unlike radiance, is not scaled by refraction.
             let factor = Turn { surface, wo: sample.wi, wi, pdf: sample.pdf }.delta(1.0 / sample.eta);
-            let is_lit = surface.lit_side(&bsdf, sample.wi).dot(wi) >= 0.0;
+            let is_lit = surface.lit_side(bsdf.transmits(), sample.wi).dot(wi) >= 0.0;
             (sample.weight * sample.eta.powi(4) / factor, sample.pdf, f32::from(is_lit) * factor)
         };
         let (power, odds) = (photon.power * weight, self.odds_at(emission, photon, surface, pdf) * factor);
         (odds > 0.0 && odds.is_finite() && power.is_finite()).then(|| Photon {
+            depth: photon.depth + 1,
             ray: surface.point.ray(sample.wi),
             power,
             odds,
             ending: None,
+            ..*photon
         })
     }
-}
-
-#[inline(always)]
-fn shade<'a>(surface: &Surface<'a>, wo: Vector) -> Bsdf<'a> {
-    surface.part.material.bsdf(&surface.shading, wo)
 }
 
 /// The share of the power from `wi` that leaves towards `wo`, per solid angle. It is read from the BSDF that a camera
 /// path would see, as shading normals, relief and refraction make it differ from the reverse one (Veach 1996).
 #[inline(always)]
-fn retrace<'a>(surface: &'a Surface<'a>, wo: Vector, wi: Vector) -> Option<(Rgb, Turn<'a>)> {
-    let (bsdf, normal) = (shade(surface, wo), surface.point.normal);
-    let evaluation = Some(bsdf.eval(wi)).filter(|_| surface.lit_side(&bsdf, wo).dot(wi) >= 0.0)?;
+fn retrace<'a>(surface: &'a Surface<'a>, from_wi: &Bsdf, wo: Vector, wi: Vector) -> Option<(Rgb, Turn<'a>)> {
+    let (mut other, normal) = (None, surface.point.normal);
+    let bsdf =
+        if from_wi.holds_for(wo) { from_wi } else { other.insert(surface.part.material.bsdf(&surface.shading, wo)) };
+    let evaluation = Some(bsdf.eval(wi)).filter(|_| surface.lit_side(bsdf.transmits(), wo).dot(wi) >= 0.0)?;
     let scattered = evaluation.value * (normal.dot(wo) / normal.dot(wi)).abs();
     (scattered.element_sum() > 0.0).then_some((scattered, Turn { surface, wo, wi, pdf: evaluation.pdf }))
 }

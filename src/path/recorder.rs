@@ -1,33 +1,53 @@
 //! What the path loop tells of its work. Recording never changes a sample.
 
-use super::Vertex;
+use super::{Path, Vertex, Walk};
 use crate::learn::Beam;
 use crate::math::{Rgb, Vector};
-use crate::sampling::Branch;
 
-/// Hears of a path's events. What a recorder ignores compiles away.
+/// Hears of the paths' events, step by step for a whole wave.
 pub trait Recorder {
+    /// Whether to tell it anything.
+    fn listens(&self) -> bool {
+        true
+    }
+
+    /// A ray that has been followed, and how far it went to the next surface.
+    fn ray(&mut self, _path: &Path, _distance: f32) {}
+
     /// A point at which the path is about to scatter.
     fn vertex(&mut self, _vertex: &Vertex) {}
 
     /// Light that a technique has found, even if its weight is 0.
     fn contribution(&mut self, _contribution: &Contribution) {}
 
-    /// What `auto` adds to the sample to cancel the noise of a technique's roulette. Its mean is zero.
-    fn correction(&mut self, _technique: usize, _value: Rgb) {}
+    /// What `auto` adds to the sample to cancel the noise of a vertex's roulette. Its mean is zero.
+    fn correction(&mut self, _vertex: &Vertex, _value: Rgb) {}
 
     /// Light that a light path could have found along the same beam. The next contribution is this `value` less the
     /// share that it `ceded`. See [`crate::learn::Sighting`] for the odds.
-    fn sighting(&mut self, _group: usize, _beam: &Beam, _odds: f32, _value: Rgb, _ceded: f32) {}
+    fn sighting(&mut self, _path: &Path, _group: usize, _beam: &Beam, _odds: f32, _value: Rgb, _ceded: f32) {}
 
     /// The outcome of a light sample, whatever it found.
     fn light_sample(&mut self, _vertex: &Vertex, _outcome: &LightOutcome) {}
 
-    /// The outcome of a sampled direction, once all that follows from it has been traced.
-    fn direction_sample(&mut self, _vertex: &Vertex, _outcome: &DirectionOutcome) {}
+    /// A sampled direction, and the path that takes it unless the sample failed.
+    fn direction_sample(&mut self, _vertex: &Vertex, _next: Option<&Path>) {}
 }
 
-impl Recorder for () {}
+impl Recorder for () {
+    fn listens(&self) -> bool {
+        false
+    }
+}
+
+impl Walk<'_, '_> {
+    #[inline(always)]
+    pub(super) fn tell(&mut self, event: impl FnOnce(&mut dyn Recorder)) {
+        if let Some(recorder) = &mut self.recorder {
+            event(*recorder);
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Technique {
@@ -40,7 +60,9 @@ pub enum Technique {
 #[derive(Clone, Copy, Debug)]
 pub struct Contribution {
     pub technique: Technique,
-    pub branch: Branch,
+    /// [`Path::sample`] and [`Path::id`] of the ray that found the light, or that led to the light sample's vertex.
+    pub sample: u32,
+    pub path: u32,
     /// The segments of the path, the one to the light included.
     pub depth: u32,
     /// Towards the light.
@@ -58,6 +80,7 @@ pub struct Contribution {
 
 impl Contribution {
     /// What this adds to the pixel's sample.
+    #[inline(always)]
     pub fn value(&self) -> Rgb {
         self.weight * self.unweighted
     }
@@ -67,22 +90,11 @@ impl Contribution {
 pub struct LightOutcome {
     /// The group of lights that was chosen.
     pub group: usize,
+    /// That of its shadow ray, if it had one.
+    pub direction: Option<Vector>,
     /// The weighted estimate of the radiance that the vertex scatters.
     pub estimate: Rgb,
     /// What it would have been with nothing in the way.
     pub unshadowed: Rgb,
-    pub traced_ray: bool,
-    pub work: u32,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct DirectionOutcome {
-    /// `None` if the sample failed.
-    pub sample: Option<super::DirectionSample>,
-    /// The estimate of the radiance that the vertex scatters, with direct light weighted.
-    pub estimate: Rgb,
-    /// How far its ray went to the next surface.
-    pub distance: f32,
-    /// What it took in all, as in [`super::Sample::work`].
     pub work: u32,
 }

@@ -1,31 +1,105 @@
 //! Russian roulette and splitting: turning an expected number of samples into a whole one.
 
-use super::{Recorder, Vertex, Walk};
-use crate::math::{BELOW_ONE, Rgb};
-use crate::sampling::Block;
+use glam::Vec2;
 
-impl<R: Recorder> Walk<'_, R> {
-    /// How many samples a technique takes, and a correction of mean zero to add to their sum.
+use super::{LIGHT, Path, Technique, Vertex, Walk};
+use crate::math::{BELOW_ONE, Rgb, WAVE, places};
+use crate::sampling::{Address, BLOCK_SIZE, Block, Numbers, Quartet};
+
+/// One sample that a vertex takes, and its random numbers.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Draw {
+    /// The vertex's place in the wave, and this one's among its samples.
+    pub vertex: u32,
+    pub number: u32,
+    pub choice: f32,
+    pub u: Vec2,
+}
+
+#[derive(Default)]
+pub(super) struct Draws {
+    /// [`Draw::vertex`] and [`Draw::number`] of each sample that may be taken.
+    slots: Vec<[u32; 2]>,
+    pub addresses: Vec<Address>,
+    pub quartets: Vec<Quartet>,
+    pub survivors: Vec<Draw>,
+}
+
+impl Walk<'_, '_> {
+    /// Draws numbers for each whole or partial sample of a technique, and keeps those that survive roulette.
+    #[inline(always)]
+    pub(super) fn draw(&mut self, vertices: &[Vertex], technique: usize, draws: &mut Draws) {
+        let Draws { slots, addresses, quartets, survivors } = draws;
+        let place_of = |path: &Path| (self.tracer.first_number(path.depth) / 4 + technique) as u32;
+        slots.clear();
+        for (Vertex { path, plan, .. }, place) in vertices.iter().zip(0..) {
+            // Writing a few too many is quicker than a loop whose length cannot be foreseen.
+            let count = plan.counts[technique].ceil() as u16 as usize;
+            let (end, address) =
+                (slots.len() + count, |number| path.stream.at(path.branch.child(path.depth, number), place_of(path)));
+            slots.extend_from_slice(&[[place, 0], [place, 1]]);
+            addresses.extend_from_slice(&[address(0), address(1)]);
+            for number in 2..count as u32 {
+                slots.push([place, number]);
+                addresses.push(address(number));
+            }
+            slots.truncate(end);
+            addresses.truncate(end);
+        }
+        self.accounts[0].numbers.sampler().draw_all(addresses, quartets);
+        if matches!(self.accounts[0].numbers, Numbers::Stored { .. }) {
+            for (&[place, number], quartet) in slots.iter().zip(&mut *quartets) {
+                let path = vertices[place as usize].path;
+                let numbers = &self.accounts[path.sample as usize].numbers;
+                numbers.recall(path.branch.child(path.depth, number), place_of(path), quartet);
+            }
+        }
+
+        survivors.resize(slots.len(), Draw::default());
+        let mut count = 0;
+        for (slots, quartets) in slots.chunks(WAVE).zip(quartets.chunks(WAVE)) {
+            let (mut gambles, mut wins) = (0, 0);
+            for (bit, (&[place, number], &[mut u, v, choice, mut luck])) in slots.iter().zip(quartets).enumerate() {
+                let vertex = &vertices[place as usize];
+                let expected = vertex.plan.counts[technique];
+                // Under `auto` each sample has a strip of one pattern, which keeps them stratified. The textbook
+                // estimators keep theirs independent.
+                if vertex.learning.is_some() {
+                    (luck, u) = (u, (number as i32 as f32 + u) / expected * BELOW_ONE);
+                    gambles |= u64::from(expected < 1.0) << bit;
+                }
+                survivors[count] = Draw { vertex: place, number, choice, u: Vec2::new(u, v) };
+                count += usize::from(luck < expected);
+                wins |= u64::from(luck < expected) << bit;
+            }
+            for bit in places(gambles) {
+                self.hedge(&vertices[slots[bit][0] as usize], technique, wins >> bit & 1 == 1);
+            }
+        }
+        survivors.truncate(count);
+    }
+
+    /// Adds a correction of mean zero for a vertex's roulette.
     ///
     /// Roulette with survival `q` adds noise even where every sample is alike. Where their mean `C` has been learned,
     /// the control variate `C (1 - survived / q)` cancels that (Szécsi, Szirmay-Kalos and Kelemen 2003). `C` is lowered
     /// until the light that the sample has gathered covers the worst case, so that no sample is ever negative.
     #[inline(always)]
-    pub(super) fn roulette(&mut self, vertex: &Vertex, technique: usize, numbers: &mut Block) -> (u32, Rgb) {
-        let (expected, numbers) = (vertex.plan.counts[technique], &mut numbers[4 * technique..]);
-        let Some(learning) = vertex.learning.as_ref().filter(|_| 0.0 < expected && expected < 1.0) else {
-            let whole = expected as i32;
-            return ((whole + i32::from(numbers[3] < expected - whole as f32)) as u32, Rgb::ZERO);
-        };
-        // The survivors are a strip of the sample's own pattern, so they stay stratified.
-        let count = u32::from(numbers[0] < expected);
-        numbers[0] = (numbers[0] / expected).min(BELOW_ONE);
+    fn hedge(&mut self, vertex: &Vertex, technique: usize, has_survived: bool) {
+        let Some(learning) = &vertex.learning else { return };
+        let (account, at_risk) =
+            (&mut self.accounts[vertex.path.sample as usize], 1.0 / vertex.plan.counts[technique] - 1.0);
+        let mean = vertex.path.throughput * vertex.albedo * learning.cell.mean(technique);
+        let correction: Rgb =
+            mean.min(0.999 / at_risk * account.sample.radiance) * [1.0, -at_risk][usize::from(has_survived)];
+        account.add(if technique == LIGHT { Technique::Light } else { Technique::Bsdf }, correction);
+        self.tell(|recorder| recorder.correction(vertex, correction));
+    }
 
-        let (throughput, at_risk) = (vertex.path.throughput, 1.0 / expected - 1.0);
-        let affordable = 0.999 * self.gathered / (throughput * at_risk + f32::MIN_POSITIVE);
-        let correction = learning.means[technique].min(affordable) * [1.0, -at_risk][count as usize];
-        self.gathered += throughput * correction;
-        self.recorder.correction(technique, throughput * correction);
-        (count, correction)
+    /// The numbers for the `number`th samples at the end of a path: those of the light, then those of the direction.
+    #[inline(never)]
+    pub(super) fn block(&self, path: &Path, number: u32) -> Block {
+        let position = (self.tracer.first_number(path.depth) / BLOCK_SIZE) as u32;
+        self.accounts[path.sample as usize].numbers.block(path.branch.child(path.depth, number), position)
     }
 }

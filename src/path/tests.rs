@@ -2,6 +2,7 @@ use glam::{Affine3A, Vec3};
 
 use super::*;
 use crate::description::{Description, Material, Medium, Object, Scattering, Shape, Texture};
+use crate::math::Rgb;
 use crate::sampling::chi_square::{SIGNIFICANCE, assert_fits, p_value};
 
 /// Tests the directions of each vertex that it hears of, and counts those.

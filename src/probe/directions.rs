@@ -7,7 +7,7 @@ use glam::Vec2;
 use super::Subject;
 use crate::light::LightNumbers;
 use crate::math::{Frame, Vector, hash, luminance};
-use crate::path::{BSDF, Contribution, DirectionOutcome, Recorder, Technique, Vertex};
+use crate::path::{Contribution, Path, Recorder, Technique, Vertex};
 use crate::sampling::Numbers;
 use crate::scene::Scene;
 use crate::stats::Random;
@@ -54,6 +54,8 @@ struct Grid {
     /// `1 - cos θ` at the rim of the disc.
     height: f32,
     sums: Vec<f64>,
+    /// For each ray of the present sample, the direction in which its path left the first vertex.
+    headings: Vec<Vector>,
 }
 
 impl Grid {
@@ -80,15 +82,15 @@ impl Grid {
 
 /// Sorts the light that the first vertex scatters by the direction that it came from.
 impl Recorder for Grid {
-    fn contribution(&mut self, found: &Contribution) {
-        if found.depth == 2 && found.technique == Technique::Light {
-            self.add(found.direction, luminance(found.value()));
-        }
+    fn ray(&mut self, path: &Path, _: f32) {
+        self.headings.truncate(path.id as usize);
+        self.headings.push(if path.depth > 2 { self.headings[path.parent as usize] } else { path.ray.direction });
     }
 
-    fn direction_sample(&mut self, vertex: &Vertex, outcome: &DirectionOutcome) {
-        if let Some(sample) = outcome.sample.filter(|_| vertex.path.depth == 1) {
-            self.add(sample.direction, luminance(vertex.path.throughput * outcome.estimate) / vertex.plan.counts[BSDF]);
+    fn contribution(&mut self, found: &Contribution) {
+        if found.technique != Technique::Camera {
+            let direction = if found.depth == 2 { found.direction } else { self.headings[found.path as usize] };
+            self.add(direction, luminance(found.value()));
         }
     }
 }
@@ -110,13 +112,18 @@ impl Recorder for Proposals<'_> {
         let is_first = vertex.path.depth == 1 && self.scene.camera.medium.is_none();
         let Some(bsdf) = vertex.bsdf().filter(|bsdf| is_first && bsdf.delta_probability() < 1.0) else { return };
         let height = if bsdf.transmits() { 2.0 } else { 1.0 };
-        let empty = Grid { frame: Frame::around(bsdf.normal()), height, sums: vec![0.0; Directions::SIDE.pow(2)] };
+        let empty = Grid {
+            frame: Frame::around(bsdf.normal()),
+            height,
+            sums: vec![0.0; Directions::SIDE.pow(2)],
+            headings: Vec::new(),
+        };
         let mut grids = [(); 3].map(|()| empty.clone());
         for _ in 0..Self::COUNT {
             let [choice, u, v] = [(); 3].map(|()| crate::math::unit_float(self.random.seed() as u32));
             let u = Vec2::new(u, v);
             let light =
-                || self.scene.sample_light(vertex.light_groups, vertex.point.position, LightNumbers::new(choice, u)).1;
+                || self.scene.sample_light(vertex.light_groups, vertex.point.position, LightNumbers::new(choice, u));
             let directions = [
                 bsdf.sample(choice, u).map(|sample| sample.wi),
                 (self.scene.lights.group_count() > 0).then(light).flatten().map(|sample| sample.direction),

@@ -2,13 +2,12 @@
 
 use super::Cause;
 use crate::math::{Vector, luminance};
-use crate::path::{BSDF, Contribution, DirectionOutcome, LIGHT, LightOutcome, Recorder, Technique, Vertex};
+use crate::path::{BSDF, Contribution, LIGHT, LightOutcome, Path, Recorder, Technique, Vertex};
 use crate::scene::Scene;
 
 /// A vertex, and how a path left it.
 #[derive(Clone, Debug)]
 pub struct Step {
-    depth: u32,
     /// `None` in a medium.
     pub object: Option<String>,
     pub position: Vector,
@@ -25,6 +24,20 @@ pub struct Step {
 }
 
 impl Step {
+    fn new(vertex: &Vertex, technique: Technique, direction: Vector, pdf: f32) -> Self {
+        let bsdf_pdf = vertex.bsdf().filter(|_| pdf.is_finite()).map_or(pdf, |bsdf| bsdf.eval(direction).pdf);
+        Self {
+            object: vertex.surface.map(|surface| surface.part.name.clone()),
+            position: vertex.point.position,
+            technique,
+            pdf,
+            bsdf_pdf,
+            count: vertex.plan.counts[if technique == Technique::Light { LIGHT } else { BSDF }],
+            light_count: vertex.plan.mis_counts[LIGHT],
+            throughput: luminance(vertex.path.throughput),
+        }
+    }
+
     pub fn is_delta(&self) -> bool {
         self.pdf.is_infinite()
     }
@@ -60,10 +73,10 @@ pub struct Replay<'a> {
     scene: &'a Scene,
     /// The sample's luminance.
     pub value: f64,
-    /// Each is noted once all that follows from it has been traced, so a step comes before its parent.
-    steps: Vec<Step>,
-    /// Each with the number of steps that had been noted before it.
-    found: Vec<(Contribution, usize)>,
+    /// For each ray but the camera's, the step that sent it and the id of the ray before.
+    steps: Vec<(Step, u32)>,
+    /// Each with the step to the light, if a light sample found it.
+    found: Vec<(Contribution, Option<Step>)>,
     pub has_scattered: bool,
     /// The shadow rays from the first vertex: those that got through, and those that were blocked.
     pub shadow_rays: [u32; 2],
@@ -75,10 +88,10 @@ impl<'a> Replay<'a> {
     }
 
     /// The steps to a light that was found, from the camera on.
-    fn steps_to(&self, (end, first): &(Contribution, usize)) -> Vec<&Step> {
-        let mut later = self.steps[*first..].iter();
-        let mut steps: Vec<_> =
-            (1..end.depth).rev().map_while(|depth| later.find(|step| step.depth == depth)).collect();
+    fn steps_to<'s>(&'s self, (end, last): &'s (Contribution, Option<Step>)) -> Vec<&'s Step> {
+        let sender = |ray: u32| self.steps.get(ray.checked_sub(1)? as usize);
+        let earlier = std::iter::successors(sender(end.path), |(_, parent)| sender(*parent)).map(|(step, _)| step);
+        let mut steps: Vec<_> = last.iter().chain(earlier).collect();
         steps.reverse();
         steps
     }
@@ -113,21 +126,6 @@ impl<'a> Replay<'a> {
             (_, None, false) => "the sky".into(),
         }
     }
-
-    fn note(&mut self, vertex: &Vertex, technique: Technique, direction: Vector, pdf: f32) {
-        let bsdf_pdf = vertex.bsdf().filter(|_| pdf.is_finite()).map_or(pdf, |bsdf| bsdf.eval(direction).pdf);
-        self.steps.push(Step {
-            depth: vertex.path.depth,
-            object: vertex.surface.map(|surface| surface.part.name.clone()),
-            position: vertex.point.position,
-            technique,
-            pdf,
-            bsdf_pdf,
-            count: vertex.plan.counts[if technique == Technique::Light { LIGHT } else { BSDF }],
-            light_count: vertex.plan.mis_counts[LIGHT],
-            throughput: luminance(vertex.path.throughput),
-        });
-    }
 }
 
 impl Recorder for Replay<'_> {
@@ -136,24 +134,22 @@ impl Recorder for Replay<'_> {
     }
 
     fn contribution(&mut self, contribution: &Contribution) {
-        self.found.push((*contribution, self.steps.len()));
+        self.found.push((*contribution, None));
     }
 
     fn light_sample(&mut self, vertex: &Vertex, outcome: &LightOutcome) {
-        let is_new =
-            |(end, first): &&(Contribution, usize)| end.technique == Technique::Light && *first == self.steps.len();
-        let direction = self.found.last().filter(is_new).map(|found| found.0.direction);
-        if let Some(direction) = direction {
-            self.note(vertex, Technique::Light, direction, vertex.eval(direction).pdf);
+        let Some(direction) = outcome.direction else { return };
+        let new = self.found.last_mut().filter(|(end, step)| end.technique == Technique::Light && step.is_none());
+        if vertex.path.depth == 1 {
+            self.shadow_rays[usize::from(new.is_none())] += 1;
         }
-        if vertex.path.depth == 1 && outcome.traced_ray {
-            self.shadow_rays[usize::from(direction.is_none())] += 1;
+        if let Some((_, step)) = new {
+            *step = Some(Step::new(vertex, Technique::Light, direction, vertex.eval(direction).pdf));
         }
     }
 
-    fn direction_sample(&mut self, vertex: &Vertex, outcome: &DirectionOutcome) {
-        if let Some(sample) = outcome.sample {
-            self.note(vertex, Technique::Bsdf, sample.direction, sample.pdf);
-        }
+    fn direction_sample(&mut self, vertex: &Vertex, next: Option<&Path>) {
+        self.steps
+            .extend(next.map(|next| (Step::new(vertex, Technique::Bsdf, next.ray.direction, next.pdf), next.parent)));
     }
 }

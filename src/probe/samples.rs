@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::{Subject, finite};
+use crate::math::luminance;
 use crate::stats::importance::Weighted;
 use crate::stats::pareto::{self, Pareto, Tail};
 use crate::stats::{Estimate, Moments, quantile};
@@ -44,8 +45,14 @@ pub struct Estimator {
 
 impl Samples {
     pub fn draw(subject: &Subject, count: usize) -> Self {
-        let trace = |index| subject.luminance(subject.numbers(index), &mut ());
-        Self::new((0..count).into_par_iter().with_min_len(256).map(trace).collect())
+        let mut values = vec![0.0; count];
+        values.par_chunks_mut(256).enumerate().for_each(|(chunk, values)| {
+            let orders: Vec<_> =
+                (256 * chunk..).take(values.len()).map(|index| (subject.pixel, subject.numbers(index))).collect();
+            let samples = subject.tracer.trace_all(&orders, &mut ());
+            values.iter_mut().zip(samples).for_each(|(value, sample)| *value = luminance(sample.radiance).into());
+        });
+        Self::new(values)
     }
 
     fn new(mut values: Vec<f64>) -> Self {

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::finite;
-use crate::film::{Layers, PixelStats, Tally};
+use crate::film::{Layers, PixelStats};
 use crate::math::{hash, luminance, unit_float};
 use crate::path::Tracer;
 use crate::render::Settings;
@@ -37,11 +37,11 @@ pub fn noisiest(tracer: &Tracer, settings: &Settings, picture: &Layers, paths: u
         let count = (paths / ROUNDS.len() / field.len()).clamp(2, 1 << 16);
         field.par_iter_mut().for_each(|(at, scores)| {
             let pixel = position(settings, picture, *at);
-            for _ in 0..count {
-                let mut tally = Tally::default();
-                let sample = tracer.trace(pixel, settings.numbers(pixel, scores.whole.count as u32), &mut tally);
+            let indices = (scores.whole.count as u32..).take(count);
+            let orders: Vec<_> = indices.map(|index| (pixel, settings.numbers(pixel, index))).collect();
+            for sample in tracer.trace_all(&orders, &mut ()) {
                 scores.whole.add(finite(luminance(sample.radiance).into()));
-                scores.scattered.add(finite(luminance(tally.shares.light + tally.shares.bsdf).into()));
+                scores.scattered.add(finite(luminance(sample.shares.light + sample.shares.bsdf).into()));
             }
         });
         let score = |scores: &Scores| relative(scores.scattered.variance(), scores.whole.mean);

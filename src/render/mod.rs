@@ -4,33 +4,29 @@
 //! seed and sample count give the same bits on any number of threads, however often the work was stopped on the way.
 
 mod budget;
+mod exposure;
 mod notebook;
 mod pilot;
 mod schedule;
 mod splats;
 
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use rayon::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 pub use self::budget::{Budget, MAX_SAMPLES};
+use self::exposure::Exposure;
 use self::pilot::Pilot;
 use self::schedule::Pass;
 use self::splats::Splats;
 use crate::description;
-use crate::film::{Extras, Film, Layers, Tally, Tile, Window};
+use crate::film::{Extras, Film, Layers, Window};
 use crate::learn::Learned;
-use crate::math::{Rgb, hash};
+use crate::math::hash;
 use crate::path::{Estimator, Recorder, Sample, Strategy, Tracer};
 use crate::sampling::Numbers;
 use crate::scene::Scene;
-
-/// The stack that a thread needs for the longest path.
-pub const STACK_SIZE: usize = 32 << 20;
 
 /// What, apart from the scene and the budget, decides a render's bits.
 #[derive(Clone, Debug, PartialEq)]
@@ -90,7 +86,7 @@ struct Progress {
 }
 
 /// Marks saved progress. Change it with anything that [`Progress`] holds or that decides what it holds.
-const PROGRESS_VERSION: u64 = 3;
+const PROGRESS_VERSION: u64 = 4;
 
 impl<'a> Render<'a> {
     pub fn new(scene: &'a Scene, settings: Settings) -> Self {
@@ -143,22 +139,13 @@ impl<'a> Render<'a> {
     }
 
     /// Traces the `index`th sample of a pixel with what has been learned by now, without touching the film.
-    pub fn replay(&self, pixel: [u32; 2], index: u32, recorder: &mut impl Recorder) -> Sample {
+    pub fn replay(&self, pixel: [u32; 2], index: u32, recorder: &mut dyn Recorder) -> Sample {
         self.tracer().trace(pixel, self.settings.numbers(pixel, index), recorder)
     }
 
     /// Renders until the budget is spent. It may be called again with a larger one. Returns whether the number of
     /// samples was reached.
-    ///
-    /// Within a rayon pool it uses that, whose threads need [`STACK_SIZE`]; otherwise it uses one of its own.
     pub fn run(&mut self, budget: &Budget) -> bool {
-        static POOL: LazyLock<Option<ThreadPool>> =
-            LazyLock::new(|| ThreadPoolBuilder::new().stack_size(STACK_SIZE).build().ok());
-        if rayon::current_thread_index().is_none()
-            && let Some(pool) = &*POOL
-        {
-            return pool.install(|| self.run(budget));
-        }
         let limit = budget.samples.unwrap_or(MAX_SAMPLES).min(MAX_SAMPLES);
         let area = self.film.window.area() as u64;
         while let Some(allowance @ 1..) = (u64::from(limit) * area).checked_sub(self.film.sample_count()) {
@@ -194,27 +181,9 @@ impl<'a> Render<'a> {
             }
         }
 
-        let fill = |(tile, mut quota): (&mut Tile, u64)| {
-            let (mut meter, mut spent) = (budget.meter(pass.means.start > 0), 0);
-            let is_in_time = tile.window.positions().enumerate().all(|(place, pixel)| {
-                let due = pass.samples(pixel);
-                (tile.pixels[place].samples()..ceiling.unwrap_or(due.end)).take(quota as usize).all(|index| {
-                    meter.spend(|| {
-                        let mut tally = Tally::default();
-                        let sample = tracer.trace(pixel, settings.numbers(pixel, index), &mut tally);
-                        let carried =
-                            splats.as_ref().map_or(Rgb::ZERO, |splats| splats.carried(pixel, index, due.len()));
-                        tally.carry(carried);
-                        tile.add(place, sample.radiance + carried, weight, &tally);
-                        (quota, spent) = (quota - 1, spent + u64::from(sample.work));
-                        sample.rays
-                    })
-                })
-            });
-            work.fetch_add(spent, Ordering::Relaxed);
-            is_in_time
-        };
-        let is_in_time = film.tiles.par_iter_mut().zip(quotas).with_max_len(8).all(fill);
+        let exposure =
+            Exposure { tracer: &tracer, settings, pass: &pass, ceiling, weight, splats: splats.as_ref(), work };
+        let is_in_time = exposure.fill(&mut film.tiles, &quotas, budget);
         let is_complete = is_in_time && is_affordable && ceiling.is_none();
         if is_complete {
             (*mean, *counts, *splats) = (pass.means.end, pass.final_counts(), None);

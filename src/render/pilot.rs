@@ -104,13 +104,13 @@ impl Pilot {
         let (tracer, window, seed) = (self.tracer(scene, settings), settings.window(), hash(settings.seed, u64::MAX));
         let (order, width) = (scattered_order(window.area() as u64), u64::from(window.width));
         let job = |job: u64| {
-            let (first, mut notebook) = (visits.start + job * VISITS_PER_JOB, Notebook::default());
-            notebook.records.reserve(16 * VISITS_PER_JOB as usize);
-            for number in first..visits.end.min(first + VISITS_PER_JOB) {
+            let first = visits.start + job * VISITS_PER_JOB;
+            let pair = |number: u64| {
                 let pixel = [window.x + (order(number) % width) as u32, window.y + (order(number) / width) as u32];
-                notebook.visit(&tracer, &self.learned.picture, pixel, [0, 1].map(|path| hash(seed, 2 * number + path)));
-            }
-            notebook
+                [0, 1].map(|path| (pixel, Numbers::Independent { seed: hash(seed, 2 * number + path) }))
+            };
+            let orders: Vec<_> = (first..visits.end.min(first + VISITS_PER_JOB)).flat_map(pair).collect();
+            Notebook::of(&tracer, &self.learned.picture, &orders)
         };
         let jobs = (0..(visits.end - visits.start).div_ceil(VISITS_PER_JOB)).into_par_iter();
         jobs.map(|number| (!budget.is_over()).then(|| job(number))).collect()
@@ -139,15 +139,16 @@ impl Pilot {
         self.learned.emission.aim(&self.survey, scene.lights.group_count(), scene.lights.first_far_group());
         let (tracer, picture) = (self.tracer(scene, settings), &self.learned.picture);
         let (count, seed) = ((self.paths / 16).clamp(FEWEST_TRIED, MOST_TRIED), hash(!settings.seed, self.paths));
-        let trace = |path: u64| {
+        let trace = |paths: &[Numbers]| {
             let mut splats = Vec::new();
-            let note = |Splat { pixel, value, odds }| {
+            let note = |_, Splat { pixel, value, odds }| {
                 splats.push([(tame(value / picture.pixel_count()) * picture.scale(pixel)).length(), odds]);
             };
-            let work = tracer.trace_from_light(Numbers::Independent { seed: hash(seed, path) }, |_| 1.0, note);
-            (splats, u64::from(work))
+            let work = tracer.trace_from_lights(paths, |_| 1.0, note);
+            (splats, work)
         };
-        let (splats, works): (Vec<_>, Vec<_>) = (0..count).into_par_iter().map(trace).unzip();
+        let paths: Vec<_> = (0..count).map(|path| Numbers::Independent { seed: hash(seed, path) }).collect();
+        let (splats, works): (Vec<_>, Vec<_>) = paths.par_chunks(FEWEST_TRIED as usize).map(trace).unzip();
         let work: u64 = works.iter().sum();
         self.work += work;
         let harvest = Harvest { splats: splats.concat(), paths: count as f32, work: work as f32 };
@@ -156,5 +157,5 @@ impl Pilot {
 }
 
 fn has_light_paths(scene: &Scene, settings: &Settings) -> bool {
-    settings.strategy.methods.light_paths && scene.suits_light_paths()
+    settings.strategy.methods.light_paths && scene.is_airless()
 }

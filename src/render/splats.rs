@@ -65,18 +65,17 @@ impl Splats {
     }
 
     fn job(&self, tracer: &Tracer, paths: Range<u64>) -> (Vec<(u32, Vec3)>, u64) {
-        let (mut splats, mut work) = (Vec::new(), 0);
-        let Some(Learned { emission, picture, .. }) = tracer.learned else { return (splats, work) };
+        let mut splats = Vec::new();
+        let Some(Learned { emission, picture, .. }) = tracer.learned else { return (splats, 0) };
         let weighted = |splat: &Splat| splat.value * emission.weight(splat.odds);
         let slight = SLIGHT * emission.share * self.window.area() as f32;
         let chance = |splat: &Splat| (weighted(splat) * picture.scale(splat.pixel)).length() / slight;
-        for path in paths {
-            let numbers = Numbers::new(tracer.strategy.sampler, hash(self.seed, path >> 32), path as u32);
-            work += u64::from(tracer.trace_from_light(numbers, chance, |splat| {
-                let value = weighted(&splat) / (self.remaining.end / 2) as f32;
-                splats.push((2 * self.window.index(splat.pixel) as u32 + path as u32 % 2, value.into()));
-            }));
-        }
+        let numbers = |path: u64| Numbers::new(tracer.strategy.sampler, hash(self.seed, path >> 32), path as u32);
+        let work = tracer.trace_from_lights(&paths.clone().map(numbers).collect::<Vec<_>>(), chance, |place, splat| {
+            let (value, half) =
+                (weighted(&splat) / (self.remaining.end / 2) as f32, (paths.start as usize + place) % 2);
+            splats.push(((2 * self.window.index(splat.pixel) + half) as u32, value.into()));
+        });
         (splats, work)
     }
 

@@ -3,8 +3,9 @@
 #[cfg(test)]
 pub(crate) mod chi_square;
 mod numbers;
+pub mod polar;
 mod sobol;
 pub mod table;
 pub mod warp;
 
-pub use numbers::{BLOCK_SIZE, Block, Branch, Numbers, Sampler};
+pub use numbers::{Address, BLOCK_SIZE, Block, Branch, Numbers, Quartet, Sampler, Stream};

@@ -1,15 +1,19 @@
 //! The random numbers of one camera sample. They are asked for by address, so a path is a pure function of them.
 
-use rand::{RngExt, SeedableRng};
-use rand_xoshiro::Xoshiro256PlusPlus;
+use fearless_simd::{Level, dispatch, i32x8, prelude::*, u32x8};
+use fearless_simd_macros::simd;
 use serde::{Deserialize, Serialize};
 
 use super::sobol;
-use crate::math::{BELOW_ONE, hash, mix, unit_float};
+use crate::math::lanes::{LANES, Lanes, columns, rows};
+use crate::math::{BELOW_ONE, hash};
 
 pub const BLOCK_SIZE: usize = 8;
 
-/// Numbers from 0 up to 1. Under Sobol each half is a four-dimensional pattern, best in its first two.
+/// Numbers from 0 up to 1. Under Sobol they are a four-dimensional pattern, best in its first two.
+pub type Quartet = [f32; 4];
+
+/// Two quartets.
 pub type Block = [f32; BLOCK_SIZE];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,7 +26,7 @@ pub enum Sampler {
 
 /// One line of descent in a path that splits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Branch(u64);
+pub struct Branch(u32);
 
 impl Branch {
     pub const TRUNK: Self = Self(0);
@@ -30,7 +34,7 @@ impl Branch {
     /// The `number`th continuation at a depth. The first carries its parent on.
     #[inline]
     pub fn child(self, depth: u32, number: u32) -> Self {
-        if number == 0 { self } else { Self(hash(self.0, u64::from(depth) << 32 | u64::from(number))) }
+        Self(self.0.wrapping_add(number.wrapping_mul(crate::math::mix(depth.into()) as u32 | 1)))
     }
 }
 
@@ -63,29 +67,91 @@ impl Numbers<'_> {
         }
     }
 
-    #[inline(always)]
+    /// The quartets at `2 position` and the next.
+    #[inline]
     pub fn block(&self, branch: Branch, position: u32) -> Block {
-        let address = |seed: u64| mix((seed ^ branch.0).wrapping_add(position.into()));
-        match *self {
-            Self::Sobol { seed, index } => sobol::block(address(seed), index),
-            Self::Independent { seed } => independent(address(seed)),
-            Self::Stored { values, seed } => {
-                let values = values.get(position as usize * BLOCK_SIZE..).filter(|_| branch == Branch::TRUNK);
-                stored(values.unwrap_or_default(), address(seed))
-            }
+        let (mut addresses, mut quartets) = ([self.stream().at(branch, 2 * position); LANES], [[0.0; 4]; LANES]);
+        addresses[1] = self.stream().at(branch, 2 * position + 1);
+        dispatch!(Level::new(), simd => draw(simd, self.sampler(), &[addresses], std::slice::from_mut(&mut quartets)));
+        (0..2).for_each(|half| self.recall(branch, 2 * position + half, &mut quartets[half as usize]));
+        bytemuck::cast([quartets[0], quartets[1]])
+    }
+
+    #[inline]
+    pub fn sampler(&self) -> Sampler {
+        if matches!(self, Self::Sobol { .. }) { Sampler::Sobol } else { Sampler::Independent }
+    }
+
+    #[inline]
+    pub fn stream(&self) -> Stream {
+        let (Self::Independent { seed } | Self::Sobol { seed, .. } | Self::Stored { seed, .. }) = *self;
+        let index = if let Self::Sobol { index, .. } = *self { index.into() } else { 0 };
+        Stream([seed as u32, (seed >> 32) as u32, index])
+    }
+
+    /// Puts any stored numbers in the place of the drawn ones.
+    #[inline]
+    pub fn recall(&self, branch: Branch, place: u32, quartet: &mut Quartet) {
+        if let (Self::Stored { values, .. }, Branch::TRUNK) = (self, branch) {
+            let values = values.get(4 * place as usize..).unwrap_or_default();
+            quartet.iter_mut().zip(values).for_each(|(number, value)| *number = value.clamp(0.0, BELOW_ONE));
         }
     }
 }
 
-fn stored(values: &[f32], seed: u64) -> Block {
-    let mut block = independent(seed);
-    block.iter_mut().zip(values).for_each(|(number, value)| *number = value.clamp(0.0, BELOW_ONE));
-    block
+/// What a sample's numbers are drawn from: its seed and its index.
+#[derive(Clone, Copy, Debug)]
+pub struct Stream([u32; 3]);
+
+/// A quartet that is yet to be drawn.
+#[derive(Clone, Copy, Default)]
+pub struct Address([u32; 4]);
+
+impl Stream {
+    /// The `place`th quartet of a branch.
+    #[inline(always)]
+    pub fn at(self, branch: Branch, place: u32) -> Address {
+        let Self([low, high, index]) = self;
+        Address([low, high, index, branch.0.wrapping_add(place.wrapping_mul(0x9e37_79b9))])
+    }
 }
 
-fn independent(seed: u64) -> Block {
-    let words: [u64; BLOCK_SIZE / 2] = Xoshiro256PlusPlus::seed_from_u64(seed).random();
-    bytemuck::cast::<_, [u32; BLOCK_SIZE]>(words).map(unit_float)
+impl Sampler {
+    /// Empties `addresses`, and makes `quartets` begin with their numbers.
+    #[inline]
+    pub fn draw_all(self, addresses: &mut Vec<Address>, quartets: &mut Vec<Quartet>) {
+        addresses.resize(addresses.len().next_multiple_of(LANES), Address::default());
+        quartets.resize(quartets.len().max(addresses.len()), [0.0; 4]);
+        dispatch!(Level::new(), simd => draw(simd, self, addresses.as_chunks().0, quartets.as_chunks_mut().0));
+        addresses.clear();
+    }
+}
+
+#[simd]
+fn draw<S: Simd>(simd: S, sampler: Sampler, addresses: &[[Address; LANES]], quartets: &mut [[Quartet; LANES]]) {
+    for (addresses, quartets) in addresses.iter().zip(quartets) {
+        let [low, high, index, place] = columns(simd, |lane| bytemuck::cast(addresses[lane].0));
+        let a = mix(mix(place.bitcast()) + low.bitcast::<u32x8<S>>());
+        let b = mix(a + high.bitcast::<u32x8<S>>());
+        let mut bits = [mix(a ^ b), mix(a + b * 3), mix(a - b * 5), mix((a * 7) ^ b)];
+        if sampler == Sampler::Sobol {
+            bits = sobol::points(index.bitcast(), b, bits);
+        }
+        *quartets = rows([fraction(bits[0]), fraction(bits[1]), fraction(bits[2]), fraction(bits[3])]);
+    }
+}
+
+/// A bijection in which each bit affects all, with the multipliers that Wellons (2018) found.
+#[inline(always)]
+fn mix<S: Simd>(x: u32x8<S>) -> u32x8<S> {
+    let x = (x ^ (x >> 16) ^ 0x297a_2d39) * 0x7feb_352d;
+    let x = (x ^ (x >> 15)) * 0x846c_a68b;
+    x ^ (x >> 16)
+}
+
+#[inline(always)]
+fn fraction<S: Simd>(bits: u32x8<S>) -> Lanes<S> {
+    (bits >> 8).bitcast::<i32x8<S>>().to_float::<Lanes<S>>() * (1.0 / (1 << 24) as f32)
 }
 
 #[cfg(test)]

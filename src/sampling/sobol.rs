@@ -3,10 +3,9 @@
 //! Values are held with their bits reversed, where a hash in which each bit depends only on lower ones is a nested
 //! scramble (Laine and Karras 2011).
 
-use fearless_simd::{Level, dispatch, f32x8, i32x8, prelude::*, u32x4, u32x8};
-use fearless_simd_macros::simd;
+use fearless_simd::{prelude::*, u32x8};
 
-use super::Block;
+use crate::math::lanes::columns;
 
 /// The first four dimensions' reversed values for each low and each high byte of a reversed index.
 static POINTS: [[[u32; 4]; 256]; 2] = {
@@ -38,32 +37,19 @@ static POINTS: [[[u32; 4]; 256]; 2] = {
     points
 };
 
-/// The `index`th point of two four-dimensional sets.
+/// Each lane's point of the set that one key shuffles and four others scramble, as fractions of 2^32.
 #[inline(always)]
-pub fn block(seed: u64, index: u16) -> Block {
-    dispatch!(Level::new(), simd => scrambled_points(simd, seed, index))
-}
-
-#[simd]
-fn scrambled_points<S: Simd>(simd: S, seed: u64, index: u16) -> Block {
-    const LANES: [u32; 8] =
-        [0x2c1b_3c6d, 0x297a_2d39, 0x9e37_79b1, 0x85eb_ca77, 0xc2b2_ae3d, 0x27d4_eb2f, 0x1656_67b1, 0x7feb_352d];
-    let lanes = u32x8::load_array(simd, LANES);
-    let keys = (lanes ^ seed as u32) * lanes;
-    let keys = (keys ^ (keys >> 16) ^ (seed >> 32) as u32) * 0x846c_a68b;
-    let keys = keys ^ (keys >> 15);
-
-    let shuffle_keys = (keys ^ (keys >> 11)) * 0x21f0_aaad;
-    let shuffled = scramble(u32x8::splat(simd, index.reverse_bits().into()), shuffle_keys ^ (shuffle_keys >> 15));
-    let points = point(simd, shuffled[0]).combine(point(simd, shuffled[4]));
-    let bits: i32x8<S> = (scramble(points, keys).reverse_bits() >> 8).bitcast();
-    (bits.to_float::<f32x8<S>>() * (1.0 / (1 << 24) as f32)).to_array()
-}
-
-#[inline(always)]
-fn point<S: Simd>(simd: S, reversed_index: u32) -> u32x4<S> {
-    let [low, high, ..] = reversed_index.to_le_bytes().map(usize::from);
-    u32x4::load_array_ref(simd, &POINTS[0][low]) ^ u32x4::load_array_ref(simd, &POINTS[1][high])
+pub fn points<S: Simd>(index: u32x8<S>, shuffle: u32x8<S>, keys: [u32x8<S>; 4]) -> [u32x8<S>; 4] {
+    let shuffled = scramble(index.reverse_bits() >> 16, shuffle).to_array();
+    let plain = columns(index.simd, |lane| {
+        let [low, high, ..] = shuffled[lane].to_le_bytes().map(usize::from);
+        bytemuck::cast::<[u32; 4], _>(std::array::from_fn(|i| POINTS[0][low][i] ^ POINTS[1][high][i]))
+    });
+    let mut points = keys;
+    for (point, plain) in points.iter_mut().zip(plain) {
+        *point = scramble(plain.bitcast(), *point).reverse_bits();
+    }
+    points
 }
 
 /// A keyed permutation in which no bit affects a lower one, with the multipliers that Vegdahl (2021) found.

@@ -8,15 +8,17 @@ use self::geometry::Geometry;
 pub use self::geometry::Surface;
 use self::part::Form;
 pub use self::part::Part;
-use crate::bsdf::Bsdf;
 use crate::description::{Camera, Film, Medium};
 use crate::light::{AreaLamp, Lamp, LampShape, LightNumbers, LightSample, Lights};
-use crate::math::{Bounds, Ray, Rgb, Vector};
+use crate::math::{Bounds, Ray, Rgb, Vector, Wave, places};
 use crate::sampling::table::Table;
 use crate::shape::SurfacePoint;
 
 /// A shadow ray stops this share of its length short of the light, to allow for rounding.
 const SHADOW_SLACK: f32 = 2e-5;
+
+/// A ray is lost after this many unseen surfaces. Among ones no larger than their rounding it could circle for ever.
+pub const MAX_CROSSINGS: u32 = 4096;
 
 pub struct Scene {
     geometry: Geometry,
@@ -50,6 +52,16 @@ impl Scene {
         self.intersect_within(ray, f32::INFINITY)
     }
 
+    /// The same for each ray of a wave.
+    #[inline(always)]
+    pub fn intersect_all<'a>(&'a self, rays: &[Ray], surfaces: &mut Wave<Option<Surface<'a>>>) {
+        if self.has_invisible {
+            surfaces.extend(rays.iter().map(|ray| self.intersect_among_boundaries(ray, f32::INFINITY)));
+        } else {
+            self.geometry.intersect_all(rays, surfaces);
+        }
+    }
+
     #[inline(always)]
     fn intersect_within(&self, ray: &Ray, limit: f32) -> Option<Surface<'_>> {
         if self.has_invisible {
@@ -66,16 +78,28 @@ impl Scene {
         is_boundary.then(|| self.geometry.flush_with(&surface, ray, limit)).flatten().or(Some(surface))
     }
 
-    /// As [`Lights::sample`], with textures looked up.
+    /// One of [`Self::sample_lights`], if it carries light.
+    pub fn sample_light(&self, groups: Table, from: Vector, numbers: LightNumbers) -> Option<LightSample> {
+        let mut samples = [LightSample::NONE];
+        (self.sample_lights(|_| (groups, from, numbers), &mut samples) != 0).then_some(samples[0])
+    }
+
+    /// As [`Lights::sample_all`], with textures looked up.
     #[inline(always)]
-    pub fn sample_light(&self, groups: Table, from: Vector, numbers: LightNumbers) -> (usize, Option<LightSample>) {
-        let (group, mut sample) = self.lights.sample(groups, from, numbers);
-        if let Some(LightSample { lamp: Some(lamp), end: Some(end), guess, .. }) = &mut sample
-            && let Some(Some(varying)) = self.varying_lamps.get(*lamp as usize)
-        {
-            *guess = self.varying_radiance(*lamp, *varying, end.position);
+    pub fn sample_lights<'t>(
+        &self,
+        ask: impl Fn(usize) -> (Table<'t>, Vector, LightNumbers),
+        samples: &mut [LightSample],
+    ) -> u64 {
+        let lit = self.lights.sample_all(ask, samples);
+        for place in places(if self.varying_lamps.is_empty() { 0 } else { lit }) {
+            if let LightSample { lamp: Some(lamp), end: Some(end), guess, .. } = &mut samples[place]
+                && let Some(Some(varying)) = self.varying_lamps.get(*lamp as usize)
+            {
+                *guess = self.varying_radiance(*lamp, *varying, end.position);
+            }
         }
-        (group, sample)
+        lit
     }
 
     /// As [`Lamp::intensity`], with textures looked up.
@@ -93,16 +117,10 @@ impl Scene {
         Ray { origin: through - (lead + slack) * direction, direction }
     }
 
-    /// Whether light paths can be traced: they know nothing of media.
-    pub fn suits_light_paths(&self) -> bool {
+    /// Whether there are neither media nor their boundaries, so that light either gets through or is blocked.
+    #[inline]
+    pub fn is_airless(&self) -> bool {
         self.media.is_empty() && !self.has_invisible
-    }
-
-    /// Whether no surface lies between two points.
-    #[inline(always)]
-    pub fn is_open_between(&self, from: &SurfacePoint, to: Vector) -> bool {
-        let (ray, limit) = shadow_ray(from, to - from.position, Some(SurfacePoint::in_the_open(to)));
-        !self.geometry.is_blocked(&ray, limit)
     }
 
     fn varying_radiance(&self, lamp: u32, varying: VaryingLamp, position: Vector) -> Rgb {
@@ -134,27 +152,18 @@ impl Scene {
         self.has_delta_lobes
     }
 
-    /// The share of a light's radiance that reaches `from`, whose side towards the light lies in `medium`.
+    /// A bit for each of a wave of [shadow rays](shadow_ray) that meets a surface.
     #[inline(always)]
-    pub fn transmittance(&self, from: &SurfacePoint, light: &LightSample, medium: Option<usize>) -> Rgb {
-        let (ray, limit) = shadow_ray(from, light.direction, light.end);
-        if self.has_invisible || medium.is_some() {
-            return self.transmittance_through_media(ray, limit, light.direction, light.end, medium);
-        }
-        if self.geometry.is_blocked(&ray, limit) { Rgb::ZERO } else { Rgb::ONE }
+    pub fn are_blocked(&self, rays: &[(Ray, f32)]) -> u64 {
+        self.geometry.are_blocked(rays)
     }
 
-    #[inline(never)]
-    fn transmittance_through_media(
-        &self,
-        mut ray: Ray,
-        mut limit: f32,
-        direction: Vector,
-        end: Option<SurfacePoint>,
-        mut medium: Option<usize>,
-    ) -> Rgb {
+    /// The share of a light's radiance that reaches `from`, whose side towards the light lies in `medium`.
+    pub fn transmittance(&self, from: &SurfacePoint, light: &LightSample, mut medium: Option<usize>) -> Rgb {
+        let LightSample { direction, end, .. } = *light;
+        let (mut ray, mut limit) = shadow_ray(from, direction, end);
         let mut transmittance = Rgb::ONE;
-        loop {
+        for _ in 0..MAX_CROSSINGS {
             let (unit, length) = ray.direction.normalize_and_length();
             (ray.direction, limit) = (unit, limit * length);
             let surface = self.intersect_within(&ray, limit);
@@ -166,19 +175,20 @@ impl Scene {
                 Some(surface) if !surface.part.material.is_invisible() => return Rgb::ZERO,
                 Some(surface) => {
                     medium = surface.medium_towards(ray.direction, medium);
-                    (ray, limit) = shadow_ray(&surface.point, direction, end);
+                    (ray, limit) = shadow_ray(&surface.point, ray.direction, end);
                     if ray.direction.dot(direction) <= 0.0 {
                         return transmittance;
                     }
                 }
             }
         }
+        Rgb::ZERO
     }
 }
 
 /// A ray whose direction need not have unit length, and how far along it the light is.
 #[inline(always)]
-fn shadow_ray(from: &SurfacePoint, direction: Vector, end: Option<SurfacePoint>) -> (Ray, f32) {
+pub fn shadow_ray(from: &SurfacePoint, direction: Vector, end: Option<SurfacePoint>) -> (Ray, f32) {
     let ray = from.ray(direction);
     let Some(end) = end else { return (ray, f32::INFINITY) };
     (Ray { direction: end.clear_towards(-direction) - ray.origin, ..ray }, 1.0 - SHADOW_SLACK)
@@ -197,8 +207,8 @@ impl Surface<'_> {
     /// The true normal on the side that light must come from to leave towards `wo`, or zero if it may come from both.
     /// A shading normal would let light through.
     #[inline]
-    pub fn lit_side(&self, bsdf: &Bsdf, wo: Vector) -> Vector {
-        if bsdf.transmits() { Vector::ZERO } else { self.point.normal * self.point.normal.dot(wo) }
+    pub fn lit_side(&self, transmits: bool, wo: Vector) -> Vector {
+        if transmits { Vector::ZERO } else { self.point.normal * self.point.normal.dot(wo) }
     }
 
     /// Whether a ray goes on as if the surface were not there.

@@ -49,6 +49,13 @@ impl SurfacePoint {
     }
 }
 
+/// A point that is to be drawn on a shape, and where it is seen from.
+pub struct Sight<'a, Shape> {
+    pub shape: &'a Shape,
+    pub from: Vector,
+    pub u: Vec2,
+}
+
 /// The [`SurfacePoint::margin`] on a flat piece that lies within `bounds`. Rounding grows with the coordinates, but
 /// only those along the normal count, and with the piece's size.
 #[inline]

@@ -1,7 +1,12 @@
-use glam::Vec2;
+use std::hint::select_unpredictable;
+
+use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd_macros::simd;
+use glam::{Vec2, Vec3};
 
 use super::{SurfacePoint, flat_margin, spherical};
-use crate::math::{Bounds, Vector};
+use crate::math::lanes::{LANES, Lanes, columns, dot, rows, vectors};
+use crate::math::{Bounds, Vector, Wave};
 use crate::sampling::warp;
 
 /// A triangle or rectangle to draw points on: by solid angle from nearby, and by area, which is cheaper, from afar.
@@ -24,12 +29,7 @@ const FAR: f32 = 2.0;
 /// Outside these solid angles, single precision is too coarse for spherical sampling.
 const SOLID_ANGLES: std::ops::Range<f32> = 2e-3..6.25;
 
-/// How a patch is sampled from some point.
-enum View {
-    Area,
-    Rectangle(spherical::Rectangle),
-    Triangle(spherical::Triangle),
-}
+type Sight<'a> = super::Sight<'a, Patch>;
 
 impl Patch {
     /// A triangle whose front is on the side of `front`, unless it has no area.
@@ -86,12 +86,6 @@ impl Patch {
         if self.is_rectangle { bounds.including(self.at(Vec2::ONE).position) } else { bounds }
     }
 
-    /// Whether `point` is on the side that the normal points to.
-    #[inline]
-    pub fn faces(&self, point: Vector) -> bool {
-        self.normal.dot(point - self.corner) > 0.0
-    }
-
     /// How far along each edge a point of the plane lies.
     pub fn weights_of(&self, position: Vector) -> Vec2 {
         let ([u, v], offset) = (self.edges, position - self.corner);
@@ -109,57 +103,121 @@ impl Patch {
         self.center.distance_squared(point) > self.far_squared
     }
 
-    #[inline(always)]
-    fn view(&self, from: Vector) -> View {
-        let ([u, v], offset) = (self.edges, self.corner - from);
-        if self.is_rectangle {
-            let size = Vec2::new(u.length(), v.length());
-            let low = Vec2::new(offset.dot(u), offset.dot(v)) / size;
-            let rectangle = spherical::Rectangle::new(low, low + size, offset.dot(self.normal).abs());
-            if SOLID_ANGLES.contains(&rectangle.solid_angle()) { View::Rectangle(rectangle) } else { View::Area }
-        } else {
-            let triangle = spherical::Triangle::new([offset, offset + u, offset + v]);
-            if SOLID_ANGLES.contains(&triangle.solid_angle()) { View::Triangle(triangle) } else { View::Area }
-        }
+    #[cfg(test)]
+    pub fn sample(&self, from: Vector, u: Vec2) -> (SurfacePoint, f32) {
+        let mut drawn = (self.at(u), 0.0);
+        Self::sample_all(&[Sight { shape: self, from, u }], |_, point, _, pdf| drawn = (point, pdf));
+        drawn
     }
 
-    /// Draws a point, and gives its density per solid angle.
+    /// Draws a point for each of a wave of sights. Reports its place, the point, the direction to that, and the
+    /// density per solid angle.
     #[inline(always)]
-    pub fn sample(&self, from: Vector, u: Vec2) -> (SurfacePoint, f32) {
-        let near = if self.is_far_from(from) { None } else { self.sample_solid_angle(from, u) };
-        if let Some((weights, pdf)) = near {
-            return (self.at(weights), pdf);
+    pub fn sample_all(sights: &[Sight], mut report: impl FnMut(usize, SurfacePoint, Vector, f32)) {
+        // The weights of the edges, and the solid angle in which they are uniform.
+        let (mut spots, mut rectangles) = (Wave::<Vec3>::new(), Wave::new());
+        for (place, sight @ &Sight { shape: patch, from, u }) in sights.iter().enumerate() {
+            match (patch.is_far_from(from), patch.is_rectangle) {
+                (false, true) => rectangles.push(place as u8),
+                (false, false) => {
+                    spots.push(patch.in_triangle(sight));
+                    continue;
+                }
+                _ => {}
+            }
+            spots.push(patch.uniform(u).extend(0.0));
         }
-        let (point, pdf) = self.sample_area(u);
-        (point, point.solid_angle_pdf(pdf, from))
+        if !rectangles.is_empty() {
+            dispatch!(Level::new(), simd => in_rectangles(simd, sights, &rectangles, &mut spots));
+        }
+        for (place, (&Sight { shape: patch, from, .. }, spot)) in sights.iter().zip(&spots).enumerate() {
+            let point = patch.at(spot.truncate());
+            let offset = point.position - from;
+            let (squared, height) = (offset.length_squared(), patch.normal.dot(offset).abs());
+            let distance = squared.sqrt();
+            let by_area = squared * (distance / (patch.area * height));
+            report(place, point, offset / distance, select_unpredictable(spot.z > 0.0, 1.0 / spot.z, by_area));
+        }
     }
 
     /// Draws a point, and gives its density per area.
     #[inline(always)]
     pub fn sample_area(&self, u: Vec2) -> (SurfacePoint, f32) {
-        (self.at(if self.is_rectangle { u } else { warp::triangle(u) }), 1.0 / self.area)
+        (self.at(self.uniform(u)), 1.0 / self.area)
+    }
+
+    #[inline(always)]
+    fn uniform(&self, u: Vec2) -> Vec2 {
+        if self.is_rectangle { u } else { warp::triangle(u) }
+    }
+
+    fn triangle_from(&self, from: Vector) -> spherical::Triangle {
+        let ([u, v], offset) = (self.edges, self.corner - from);
+        spherical::Triangle::new([offset, offset + u, offset + v])
     }
 
     #[inline(never)]
-    fn sample_solid_angle(&self, from: Vector, u: Vec2) -> Option<(Vec2, f32)> {
-        match self.view(from) {
-            View::Area => None,
-            View::Rectangle(rectangle) => Some((rectangle.sample(u), 1.0 / rectangle.solid_angle())),
-            View::Triangle(triangle) => {
-                let direction = triangle.sample(u);
-                let distance = self.normal.dot(self.corner - from) / self.normal.dot(direction);
-                let weights = self.weights_of(from + distance * direction).max(Vec2::ZERO);
-                Some((weights / weights.element_sum().max(1.0), 1.0 / triangle.solid_angle()))
-            }
+    fn in_triangle(&self, &Sight { from, u, .. }: &Sight) -> Vec3 {
+        let triangle = self.triangle_from(from);
+        if !SOLID_ANGLES.contains(&triangle.solid_angle()) {
+            return self.uniform(u).extend(0.0);
         }
+        let direction = triangle.sample(u);
+        let distance = self.normal.dot(self.corner - from) / self.normal.dot(direction);
+        let weights = self.weights_of(from + distance * direction).max(Vec2::ZERO);
+        (weights / weights.element_sum().max(1.0)).extend(triangle.solid_angle())
     }
 
-    /// The density with which [`Self::sample`] draws `point`.
+    /// The density with which [`Self::sample_all`] draws `point`.
     pub fn pdf(&self, from: Vector, point: &SurfacePoint) -> f32 {
-        match if self.is_far_from(from) { View::Area } else { self.view(from) } {
-            View::Area => point.solid_angle_pdf(1.0 / self.area, from),
-            View::Rectangle(rectangle) => 1.0 / rectangle.solid_angle(),
-            View::Triangle(triangle) => 1.0 / triangle.solid_angle(),
+        let solid_angle = match (self.is_far_from(from), self.is_rectangle) {
+            (true, _) => 0.0,
+            (false, true) => {
+                dispatch!(Level::new(), simd => solid_angle(simd, &Sight { shape: self, from, u: Vec2::ZERO }))
+            }
+            (false, false) => self.triangle_from(from).solid_angle(),
+        };
+        if SOLID_ANGLES.contains(&solid_angle) {
+            1.0 / solid_angle
+        } else {
+            point.solid_angle_pdf(1.0 / self.area, from)
+        }
+    }
+}
+
+#[inline(always)]
+fn rectangles<'a, S: Simd>(simd: S, sight: impl Fn(usize) -> &'a Sight<'a>) -> spherical::Rectangles<S> {
+    let offset = vectors(simd, |lane| sight(lane).shape.corner - sight(lane).from);
+    let (u, v) = (vectors(simd, |lane| sight(lane).shape.edges[0]), vectors(simd, |lane| sight(lane).shape.edges[1]));
+    let z = dot(offset, vectors(simd, |lane| sight(lane).shape.normal)).abs();
+    spherical::Rectangles::new(sides(offset, u), sides(offset, v), z)
+}
+
+/// How far along an edge's direction it starts and ends.
+#[inline(always)]
+fn sides<S: Simd>(offset: [Lanes<S>; 3], edge: [Lanes<S>; 3]) -> [Lanes<S>; 2] {
+    let length = dot(edge, edge).sqrt();
+    let low = dot(offset, edge) / length;
+    [low, low + length]
+}
+
+#[simd]
+fn solid_angle<S: Simd>(simd: S, sight: &Sight) -> f32 {
+    rectangles(simd, |_| sight).solid_angles()[0]
+}
+
+/// Draws the spots at some places anew, by solid angle where that can be done.
+#[simd]
+fn in_rectangles<S: Simd>(simd: S, sights: &[Sight], places: &[u8], spots: &mut [Vec3]) {
+    for places in places.chunks(LANES) {
+        let sights: [_; LANES] = std::array::from_fn(|lane| &sights[usize::from(places[lane.min(places.len() - 1)])]);
+        let rectangles = rectangles(simd, |lane| sights[lane]);
+        let [u, v, ..] = columns(simd, |lane| [sights[lane].u.x, sights[lane].u.y, 0.0, 0.0]);
+        let [u, v] = rectangles.sample([u, v]);
+        for (&place, [u, v, solid_angle, _]) in places.iter().zip(rows([u, v, rectangles.solid_angles(), u])) {
+            if SOLID_ANGLES.contains(&solid_angle) {
+                spots[usize::from(place)] = Vec3::new(u, v, solid_angle);
+            }
         }
     }
 }

@@ -2,8 +2,9 @@ use std::f32::consts::{PI, TAU};
 
 use glam::{Affine3A, DAffine3, DVec3, Vec2};
 
-use super::{Chart, SurfacePoint};
-use crate::math::{Bounds, Frame, Ray, Vector, angle_in_turns, safe_sqrt, sin_cos_turns};
+use super::{Chart, Sight, SurfacePoint};
+use crate::math::{Bounds, Ray, Vector, Wave, angle_in_turns, sin_cos_turns};
+use crate::sampling::polar::Polar;
 use crate::sampling::warp;
 
 /// The curved unit shapes of [`crate::description::Shape`].
@@ -131,33 +132,52 @@ impl Quadric {
         (self.to_local.matrix3.determinant().abs() / self.stretched_normal(local).length()) as f32 / unit_area
     }
 
-    /// For a round sphere seen from outside: the offset to its centre, its radius, and `1 - cos θ` at its outline.
-    #[inline]
+    /// For a round sphere seen from outside: the offset to its centre, and `sin² θ` and `1 - cos θ` at its outline.
+    #[inline(always)]
     fn cone(&self, from: Vector) -> Option<(Vector, f32, f32)> {
         let (radius, offset) = (self.radius?, (self.to_world.translation - from.as_dvec3()).as_vec3a());
         let sin_squared = radius * radius / offset.length_squared();
-        (sin_squared < 0.999).then(|| (offset, radius, sin_squared / (1.0 + (1.0 - sin_squared).sqrt())))
+        (sin_squared < 0.999).then(|| (offset, sin_squared, sin_squared / (1.0 + (1.0 - sin_squared).sqrt())))
     }
 
-    /// Draws a point uniformly in the cone that a sphere subtends (Shirley, Wang and Zimmerman 1996), or else by area.
-    #[inline]
+    #[cfg(test)]
     pub fn sample(&self, from: Vector, u: Vec2) -> (SurfacePoint, f32) {
-        if let Some((offset, radius, height)) = self.cone(from) {
+        let mut drawn = (SurfacePoint::in_the_open(from), 0.0);
+        Self::sample_all(&[Sight { shape: self, from, u }], |_, point, _, pdf| drawn = (point, pdf));
+        drawn
+    }
+
+    /// As [`super::Patch::sample_all`]: uniformly in the cone that a sphere subtends (Shirley, Wang and Zimmerman
+    /// 1996), or else by area.
+    #[inline(always)]
+    pub fn sample_all(sights: &[Sight<Self>], mut report: impl FnMut(usize, SurfacePoint, Vector, f32)) {
+        let (mut polars, mut cones, mut normals) = (Wave::new(), Wave::new(), Wave::new());
+        for (place, &Sight { shape, from, u }) in sights.iter().enumerate() {
+            let Some((offset, sin_squared, height)) = shape.cone(from) else {
+                let (point, pdf) = shape.sample_area(u);
+                report(place, point, (point.position - from).normalize(), point.solid_angle_pdf(pdf, from));
+                continue;
+            };
             // The normal where the drawn direction first meets the sphere, by the law of sines.
-            let (distance, drop) = (offset.length(), u.x * height);
-            let (cos, sin) = (1.0 - drop, safe_sqrt(drop * (2.0 - drop)));
-            let sin_incidence = sin * distance / radius;
-            let tilt =
-                Vec2::new(safe_sqrt(1.0 - sin_incidence * sin_incidence), sin_incidence).rotate(Vec2::new(cos, -sin));
-            let (y, x) = sin_cos_turns(u.y);
-            let outwards = Frame::around(offset / distance).to_world(Vector::new(tilt.y * x, tilt.y * y, -tilt.x));
-            let position = (self.to_world.translation + (radius * outwards).as_dvec3()).as_vec3a();
-            let margin = 2.0 * f32::EPSILON * position.abs().max_element() + 2e-5 * radius;
-            let point = SurfacePoint { position, normal: outwards * self.side as f32, margin };
-            return (point, 1.0 / (TAU * height));
+            let drop = u.x * height;
+            let incidence = (drop * (2.0 - drop) / sin_squared).min(1.0);
+            let tilt = incidence * sin_squared.sqrt() + (1.0 - drop) * (1.0 - incidence).sqrt();
+            polars.push(Polar::at(-offset, Vec2::new(u.y, 1.0 - tilt)));
+            cones.push((place, height));
         }
-        let (point, pdf) = self.sample_area(u);
-        (point, point.solid_angle_pdf(pdf, from))
+        Polar::draw_all(
+            &polars,
+            #[inline(always)]
+            |_, outwards| normals.push(outwards),
+        );
+        for (&(place, height), &outwards) in cones.iter().zip(&normals) {
+            let Sight { shape, from, .. } = sights[place];
+            let radius = shape.radius.unwrap_or_default();
+            let position = (shape.to_world.translation + (radius * outwards).as_dvec3()).as_vec3a();
+            let margin = 2.0 * f32::EPSILON * position.abs().max_element() + 2e-5 * radius;
+            let point = SurfacePoint { position, normal: outwards * shape.side as f32, margin };
+            report(place, point, (position - from).normalize(), 1.0 / (TAU * height));
+        }
     }
 
     /// Draws a point, and gives its density per area.
@@ -170,7 +190,7 @@ impl Quadric {
         (self.point(local), self.area_pdf(local))
     }
 
-    /// The density with which [`Self::sample`] draws `point`.
+    /// The density with which [`Self::sample_all`] draws `point`.
     #[inline]
     pub fn pdf(&self, from: Vector, point: &SurfacePoint) -> f32 {
         match self.cone(from) {

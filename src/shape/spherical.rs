@@ -2,61 +2,73 @@
 
 use std::f32::consts::TAU;
 
-use glam::{DVec2, Vec2};
+use fearless_simd::prelude::*;
+use glam::Vec2;
 
+use crate::math::lanes::{self, Lanes};
 use crate::math::{Vector, angle_in_turns, safe_sqrt, sin_cos_turns};
 
-/// A rectangle parallel to the `xy` plane at height `z > 0`, seen from the origin (Ureña, Fajardo and King 2013).
+type Pair<S> = [Lanes<S>; 2];
+
+/// Eight rectangles parallel to the `xy` plane at height `z > 0`, seen from the origin (Ureña, Fajardo and King 2013).
 ///
 /// The part between the `z` axis and the corner `(x, y)` subtends `atan(xy / (z √(x² + y² + z²)))`. Angles are kept as
 /// complex numbers, so that adding them is a product.
-pub struct Rectangle {
-    low: DVec2,
-    high: DVec2,
-    /// The solid angle of the strip between `x = 0` and the low edge.
-    start: DVec2,
-    z: f64,
+pub struct Rectangles<S: Simd> {
+    /// The low and the high side.
+    x: Pair<S>,
+    y: Pair<S>,
+    z: Lanes<S>,
+    /// The solid angle of the strip between `x = 0` and the low side.
+    start: Pair<S>,
     /// The whole solid angle over 2π.
-    turns: f32,
+    turns: Lanes<S>,
 }
 
-impl Rectangle {
-    #[inline]
-    pub fn new(low: Vec2, high: Vec2, z: f32) -> Self {
-        let (low, high, z) = (low.as_dvec2(), high.as_dvec2(), f64::from(z));
-        let corner = |x: f64, y: f64| DVec2::new(z * (x * x + y * y + z * z).sqrt(), x * y);
-        let strip = |x: f64| corner(x, high.y).rotate(corner(x, -low.y));
-        let start = strip(low.x);
-        let whole = strip(high.x).rotate(DVec2::new(start.x, -start.y));
-        let whole = (whole / whole.abs().element_sum()).as_vec2();
-        Self { low, high, start, z, turns: angle_in_turns(whole.y, whole.x) }
+#[inline(always)]
+fn product<S: Simd>(a: Pair<S>, b: Pair<S>) -> Pair<S> {
+    [a[0].mul_sub(b[0], a[1] * b[1]), a[0].mul_add(b[1], a[1] * b[0])]
+}
+
+/// The solid angle between `x = 0` and `x`.
+#[inline(always)]
+fn strip<S: Simd>(x: Lanes<S>, [low, high]: Pair<S>, z: Lanes<S>) -> Pair<S> {
+    let depth = x.mul_add(x, z * z);
+    product([z * high.mul_add(high, depth).sqrt(), x * high], [z * low.mul_add(low, depth).sqrt(), -x * low])
+}
+
+impl<S: Simd> Rectangles<S> {
+    #[inline(always)]
+    pub fn new(x: Pair<S>, y: Pair<S>, z: Lanes<S>) -> Self {
+        let scale = (x[0].abs() + x[1].abs() + y[0].abs() + y[1].abs() + z).recip();
+        let (x, y, z) = ([x[0] * scale, x[1] * scale], [y[0] * scale, y[1] * scale], z * scale);
+        let [cos, sin] = strip(x[0], y, z);
+        let scale = cos.mul_add(cos, sin * sin).max(1e-36).sqrt().recip();
+        let [cos_whole, sin_whole] = product(strip(x[1], y, z), [cos * scale, -sin * scale]);
+        Self { x, y, z, start: [cos * scale, sin * scale], turns: lanes::angle_in_turns(sin_whole, cos_whole) }
     }
 
-    #[inline]
-    pub fn solid_angle(&self) -> f32 {
+    #[inline(always)]
+    pub fn solid_angles(&self) -> Lanes<S> {
         self.turns * TAU
     }
 
-    /// A point of the rectangle, as shares of its sides.
-    #[inline]
-    pub fn sample(&self, u: Vec2) -> Vec2 {
-        let Self { low, high, z, .. } = *self;
-        let sines = |depth_squared: f64| {
-            let ends = DVec2::new(low.y, high.y);
-            ends / (ends * ends + depth_squared).map(f64::sqrt)
-        };
+    /// A point of each rectangle, as shares of its sides.
+    #[inline(always)]
+    pub fn sample(&self, [u, v]: Pair<S>) -> Pair<S> {
+        let Self { x: [left, right], y: [low, high], z, .. } = *self;
         // The strip up to x subtends asin(s b₁) - asin(s b₀), with s the sine of x's angle; solve that for x.
-        let (sin, cos) = sin_cos_turns(u.x * self.turns);
-        let angle = self.start.rotate(DVec2::new(cos.into(), sin.into())).normalize();
-        let b = sines(z * z);
-        let cos_squared = b.length_squared() - 2.0 * b.x * b.y * angle.x - angle.y * angle.y;
-        let x = (z * angle.y / cos_squared.max(1e-30).sqrt()).clamp(low.x, high.x);
+        let (sin, cos) = lanes::sin_cos_turns(u * self.turns);
+        let [cos, sin] = product(self.start, [cos, sin]);
+        let (to_low, to_high) = (low.mul_add(low, z * z).sqrt().recip(), high.mul_add(high, z * z).sqrt().recip());
+        let (along, across) = (low * to_low - high * to_high * cos, z * to_high * sin);
+        let x = (z * sin / ((along - across) * (along + across)).max(1e-30).sqrt()).max(left).min(right);
         // Along the line at x, the sine of y's angle is uniform.
-        let depth_squared = x * x + z * z;
-        let ends = sines(depth_squared);
-        let sine = ends.x + f64::from(u.y) * (ends.y - ends.x);
-        let y = (sine * (depth_squared / (1.0 - sine * sine).max(1e-30)).sqrt()).clamp(low.y, high.y);
-        ((DVec2::new(x, y) - low) / (high - low)).as_vec2()
+        let depth = x.mul_add(x, z * z);
+        let (first, last) = (low / low.mul_add(low, depth).sqrt(), high / high.mul_add(high, depth).sqrt());
+        let sine = v.mul_add(last - first, first);
+        let y = (sine * (depth / ((-sine + 1.0) * (sine + 1.0)).max(1e-30)).sqrt()).max(low).min(high);
+        [(x - left) / (right - left), (y - low) / (high - low)]
     }
 }
 

@@ -6,7 +6,7 @@ use glam::{Vec2, Vec4};
 
 use super::{floor, grey_level};
 use crate::description::{Bitmap, Texels, Wrap};
-use crate::math::{Rgb, srgb_to_linear};
+use crate::math::{Rgb, prefetch, srgb_to_linear};
 
 static SRGB_BYTES: LazyLock<[f32; 256]> = LazyLock::new(|| std::array::from_fn(|i| srgb_to_linear(i as f32 / 255.0)));
 
@@ -14,7 +14,25 @@ static SRGB_BYTES: LazyLock<[f32; 256]> = LazyLock::new(|| std::array::from_fn(|
 const MEAN_TEXELS: usize = 1024;
 
 impl Bitmap {
-    pub(super) fn color(&self, uv: Vec2) -> Rgb {
+    /// Asks for the texels that [`Self::color`] will need.
+    #[inline(always)]
+    pub fn fetch_ahead(&self, uv: Vec2) {
+        let point = self.to_uv.transform_point2(uv);
+        let (width, point) =
+            (self.image.width as usize, if self.wrap[0] == Wrap::Repeat { point - point.floor() } else { point });
+        let corner = point * self.size() - 0.5;
+        let first = corner.y as u16 as usize * width + corner.x as u16 as usize;
+        for index in [first, first + width] {
+            match &self.image.texels {
+                Texels::Bytes(texels) => texels.get(index).into_iter().for_each(prefetch),
+                Texels::Words(texels) => texels.get(index).into_iter().for_each(prefetch),
+                Texels::Floats(texels) => texels.get(index).into_iter().for_each(prefetch),
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn color(&self, uv: Vec2) -> Rgb {
         let point = self.to_texels(uv);
         if self.nearest {
             let [x, _] = self.wrap[0].pair(floor(point.x), self.image.width);
@@ -65,7 +83,8 @@ impl Bitmap {
         let share =
             (corner - Vec2::new(x as f32, y as f32)).map(|share| if share <= 1.0 { share.max(0.0) } else { 0.0 });
         let [left, right] = self.wrap[0].pair(x, self.image.width);
-        let [top, bottom] = self.wrap[1].pair(y, self.image.height).map(|row| row * self.image.width as usize);
+        let [top, bottom] = self.wrap[1].pair(y, self.image.height);
+        let (top, bottom) = (top * self.image.width as usize, bottom * self.image.width as usize);
         (self.fetch([top + left, top + right, bottom + left, bottom + right]), share)
     }
 
@@ -78,10 +97,12 @@ impl Bitmap {
                 for (texel, index) in texels.iter_mut().zip(indices) {
                     let [r, g, b, a] = bytes[index];
                     let linear = |byte: u8| table[usize::from(byte)];
-                    *texel = Vec4::new(linear(r), linear(g), linear(b), f32::from(a) / 255.0);
+                    *texel = Vec4::new(linear(r), linear(g), linear(b), f32::from(a) * (1.0 / 255.0));
                 }
             }
-            Texels::Floats(floats) => texels = indices.map(|index| floats[index].into()),
+            Texels::Floats(floats) => {
+                texels.iter_mut().zip(indices).for_each(|(texel, index)| *texel = floats[index].into())
+            }
             _ => texels = indices.map(|index| self.image.texel(index, self.srgb)),
         }
         texels
@@ -90,18 +111,18 @@ impl Bitmap {
 
 impl Wrap {
     /// Where `index` and `index + 1` fall among `size` texels.
-    #[inline]
-    fn pair(self, index: i64, size: u32) -> [usize; 2] {
-        let size = i64::from(size);
+    #[inline(always)]
+    fn pair(self, index: i32, size: u32) -> [usize; 2] {
+        let (size, next) = (size as i32, index.saturating_add(1));
         let pair = match self {
-            _ if index >= 0 && index + 1 < size => [index, index + 1],
+            _ if index >= 0 && next < size => [index, next],
             Self::Repeat => {
                 let first = index.rem_euclid(size);
                 [first, if first + 1 == size { 0 } else { first + 1 }]
             }
-            Self::Mirror => [index, index + 1].map(|i| i.rem_euclid(2 * size)).map(|i| i.min(2 * size - 1 - i)),
-            Self::Clamp => [index, index + 1].map(|i| i.clamp(0, size - 1)),
+            Self::Mirror => [index, next].map(|i| i.rem_euclid(2 * size)).map(|i| i.min(2 * size - 1 - i)),
+            Self::Clamp => [index.clamp(0, size - 1), next.clamp(0, size - 1)],
         };
-        pair.map(|i| i as usize)
+        [pair[0] as usize, pair[1] as usize]
     }
 }

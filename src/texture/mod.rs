@@ -6,7 +6,7 @@ mod tests;
 
 use glam::{Vec2, Vec4};
 
-use crate::description::{Channel, Texture};
+use crate::description::{Bitmap, Channel, Texture};
 use crate::math::{Rgb, luminance};
 
 /// What a texture may depend on.
@@ -81,6 +81,15 @@ impl Texture {
         }
     }
 
+    /// The bitmaps that it reads.
+    pub fn bitmaps(&self) -> Vec<&Bitmap> {
+        if let Self::Bitmap(bitmap) = self {
+            vec![bitmap]
+        } else {
+            self.inputs().into_iter().flat_map(Self::bitmaps).collect()
+        }
+    }
+
     /// Whether the value depends on the texture coordinates.
     pub fn needs_uv(&self) -> bool {
         matches!(self, Self::Bitmap(_) | Self::Checker { .. }) || self.inputs().into_iter().any(Self::needs_uv)
@@ -112,7 +121,7 @@ fn checker<'a>(even: &'a Texture, odd: &'a Texture, point: Vec2) -> &'a Texture 
 
 /// Rounds down without the library call that baseline x86-64 needs for [`f32::floor`].
 #[inline]
-fn floor(x: f32) -> i64 {
+fn floor(x: f32) -> i32 {
     let whole = x as i32;
-    i64::from(whole) - i64::from(x < whole as f32)
+    whole.saturating_sub(i32::from(x < whole as f32))
 }

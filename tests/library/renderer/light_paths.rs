@@ -18,7 +18,7 @@ use super::*;
 struct Ceded(f64);
 
 impl Recorder for Ceded {
-    fn sighting(&mut self, _group: usize, _beam: &Beam, _odds: f32, value: Rgb, ceded: f32) {
+    fn sighting(&mut self, _: &mistrace::path::Path, _group: usize, _beam: &Beam, _odds: f32, value: Rgb, ceded: f32) {
         self.0 += f64::from(ceded * luminance(value));
     }
 }
@@ -40,10 +40,10 @@ pub fn balance(description: &Description, crop: Option<Window>, slip: f32) -> (f
     let pair = |path: u64| {
         let (pixel, mut ceded, mut brought) = (pixels[hash(0, path) as usize % pixels.len()], Ceded(0.0), 0.0);
         let kept = tracer.trace(pixel, Numbers::Independent { seed: hash(1, path) }, &mut ceded).radiance;
-        let add = |Splat { pixel, value, odds }| {
+        let add = |_, Splat { pixel, value, odds }| {
             brought += ramp(pixel) * f64::from(luminance(value) * emission.weight(slip * odds)) / pixels.len() as f64;
         };
-        tracer.trace_from_light(Numbers::Independent { seed: hash(2, path) }, |splat| 0.5 + splat.odds, add);
+        tracer.trace_from_lights(&[Numbers::Independent { seed: hash(2, path) }], |splat| 0.5 + splat.odds, add);
         [ramp(pixel) * f64::from(luminance(kept)), ramp(pixel) * ceded.0, ramp(pixel) * ceded.0 - brought]
     };
     let samples: Vec<[f64; 3]> = POOL.install(|| (0..paths).into_par_iter().map(pair).collect());

@@ -15,7 +15,7 @@ use glam::DVec3;
 use mistrace::description::Description;
 use mistrace::film::{Layers, PixelStats};
 use mistrace::path::Strategy;
-use mistrace::render::{Budget, Render, STACK_SIZE, Settings};
+use mistrace::render::{Budget, Render, Settings};
 use mistrace::scene::Scene;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -29,7 +29,7 @@ static EFFORT: LazyLock<u32> = LazyLock::new(|| std::env::var("EFFORT").map_or(1
 static POOL: LazyLock<ThreadPool> = LazyLock::new(|| pool(0));
 
 fn pool(threads: usize) -> ThreadPool {
-    ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_SIZE).build().unwrap()
+    ThreadPoolBuilder::new().num_threads(threads).build().unwrap()
 }
 
 fn strategy_names() -> [&'static str; 12] {
