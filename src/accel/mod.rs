@@ -39,6 +39,9 @@ pub trait Visitor {
     /// A quick test, without branches, that spares a wave most calls of [`Self::intersect`] that would miss.
     fn may_meet(&self, ray: &Ray, other: usize, limit: f32) -> bool;
 
+    /// Whether a primitive takes so long to test that it is best left until nothing nearer has been hit.
+    fn is_costly(&self, other: usize) -> bool;
+
     /// The nearest hit below `limit` on a primitive that is not a triangle, or any unless `NEAREST`, and its distance.
     fn intersect<const NEAREST: bool>(&self, ray: &Ray, other: usize, limit: f32) -> Option<(f32, Self::Found)>;
 }

@@ -19,6 +19,10 @@ impl Visitor for Halves {
         false
     }
 
+    fn is_costly(&self, _: usize) -> bool {
+        false
+    }
+
     fn intersect<const NEAREST: bool>(&self, _: &Ray, _: usize, _: f32) -> Option<(f32, ())> {
         None
     }

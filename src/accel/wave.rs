@@ -2,8 +2,8 @@
 //!
 //! Each round works through a list of visits to nodes, and makes lists of visits to their children. The loops have no
 //! branch to guess wrong, and are kept short so that several of their steps overlap. The price is that a ray also
-//! enters boxes behind its hit, so one that meets a crowd of them leaves the wave and [walks](super::walk) alone. What
-//! happens to a ray never depends on the others.
+//! enters boxes behind its hit, so one that meets a crowd of them, or a costly one, leaves the wave and
+//! [walks](super::walk) alone. What happens to a ray never depends on the others.
 
 use std::cell::RefCell;
 use std::hint::select_unpredictable;
@@ -147,7 +147,7 @@ impl Bvh {
             hits.triangles.extend((0..=rays.len()).map(|_| TriangleHit::default()));
             hits.others.extend((0..if self.has_others { rays.len() } else { 0 }).map(|_| None));
         }
-        let mut wave = Wave::<V, NEAREST> { bvh: self, rays, visitor, limits: [0.0; WAVE], hits };
+        let mut wave = Wave::<V, NEAREST> { bvh: self, rays, visitor, limits: [0.0; WAVE], alone: 0, hits };
         ROOM.with_borrow_mut(|room| dispatch!(Level::new(), simd => trace(simd, &mut wave, room)));
     }
 }
@@ -158,12 +158,14 @@ struct Wave<'a, V: Visitor, const NEAREST: bool> {
     visitor: &'a V,
     /// Each ray ends at its nearest hit so far.
     limits: [f32; WAVE],
+    /// The rays that have left the wave.
+    alone: u64,
     hits: &'a mut Hits<V::Found>,
 }
 
 #[simd]
 fn trace<S: Simd, V: Visitor, const NEAREST: bool>(simd: S, wave: &mut Wave<V, NEAREST>, room: &mut Room) {
-    let mut alone = wave.start(simd, room);
+    wave.start(simd, room);
     while room.picked.len > 0 {
         wave.visit_nodes(simd, room);
         room.picked.pick(simd, &room.all, Kind::Packet, 0);
@@ -179,11 +181,11 @@ fn trace<S: Simd, V: Visitor, const NEAREST: bool>(simd: S, wave: &mut Wave<V, N
         room.picked.pick(simd, &room.all, Kind::Node, wave.done());
         let crowded = room.picked.crowded();
         if crowded != 0 {
-            alone |= crowded;
-            room.picked.pick(simd, &room.all, Kind::Node, wave.done() | crowded);
+            wave.alone |= crowded;
+            room.picked.pick(simd, &room.all, Kind::Node, wave.done());
         }
     }
-    for ray in places(alone) {
+    for ray in places(wave.alone) {
         if let Some(hit) = wave.bvh.trace::<V, NEAREST>(&wave.rays[ray].0, wave.limits[ray], wave.visitor) {
             wave.record(ray, hit);
         }
@@ -191,9 +193,9 @@ fn trace<S: Simd, V: Visitor, const NEAREST: bool>(simd: S, wave: &mut Wave<V, N
 }
 
 impl<V: Visitor, const NEAREST: bool> Wave<'_, V, NEAREST> {
-    /// Prepares the rays and sends them to the root. Returns those that must walk alone.
+    /// Prepares the rays and sends them to the root.
     #[inline(always)]
-    fn start<S: Simd>(&mut self, simd: S, room: &mut Room) -> u64 {
+    fn start<S: Simd>(&mut self, simd: S, room: &mut Room) {
         let [x, y, z, u, v, w] = &mut room.coordinates;
         for (i, (ray, limit)) in self.rays.iter().enumerate().take(WAVE) {
             ([x[i], y[i], z[i]], [u[i], v[i], w[i]]) = (ray.origin.to_array(), ray.direction.to_array());
@@ -209,8 +211,8 @@ impl<V: Visitor, const NEAREST: bool> Wave<'_, V, NEAREST> {
         }
         // A tree may have more children than visits can name.
         if self.bvh.largest_child.0 > Visit::MAX / WAVE as u32 {
-            room.picked.len = 0;
-            return mask(self.rays, |_| true);
+            (room.picked.len, self.alone) = (0, mask(self.rays, |_| true));
+            return;
         }
         room.picked.fill(
             simd,
@@ -218,13 +220,12 @@ impl<V: Visitor, const NEAREST: bool> Wave<'_, V, NEAREST> {
             #[inline(always)]
             |visits| visits.simd_lt(count as u32),
         );
-        0
     }
 
-    /// The rays that need go no further.
+    /// The rays that go no further in the wave.
     #[inline(always)]
     fn done(&self) -> u64 {
-        if NEAREST { 0 } else { self.hits.found }
+        if NEAREST { self.alone } else { self.alone | self.hits.found }
     }
 
     #[inline(always)]
@@ -310,7 +311,9 @@ impl<V: Visitor, const NEAREST: bool> Wave<'_, V, NEAREST> {
             },
         );
         for (ray, child) in places(may_meet).map(|i| ray_and_child(visits[i])) {
-            if let Some((distance, found)) =
+            if self.visitor.is_costly(child.index()) {
+                self.alone |= 1 << ray;
+            } else if let Some((distance, found)) =
                 self.visitor.intersect::<NEAREST>(&self.rays[ray].0, child.index(), self.limits[ray])
             {
                 self.record(ray, Hit::Other(distance, found));

@@ -29,7 +29,7 @@ pub struct Geometry {
     first_triangles: Vec<u32>,
     owners: Vec<u32>,
     others: Vec<Other>,
-    /// Around each quadric.
+    /// Around each quadric; these come first among the others.
     balls: Vec<Ball>,
     bvh: Bvh,
 }
@@ -105,9 +105,6 @@ impl Geometry {
     /// [`Self::intersect`] without a limit, for each ray of a wave.
     #[allow(dead_code)]
     pub fn intersect_all<'a>(&'a self, rays: &[Ray], surfaces: &mut Wave<Option<Surface<'a>>>) {
-        if self.has_instances() {
-            return surfaces.extend(rays.iter().map(|ray| self.intersect(ray, f32::INFINITY)));
-        }
         let (mut endless, mut hits) = (Wave::new(), Hits::none());
         endless.extend(rays.iter().map(|&ray| (ray, f32::INFINITY)));
         self.bvh.trace_all::<_, true>(&endless, &self.query(Sees::All), &mut hits);
@@ -123,17 +120,12 @@ impl Geometry {
     #[allow(dead_code)]
     pub fn are_blocked(&self, rays: &[(Ray, f32)]) -> u64 {
         // Which way is taken makes no difference to a shadow ray.
-        if self.has_instances() || rays.len() <= FEW {
+        if rays.len() <= FEW {
             return mask(rays, |(ray, limit)| self.is_blocked(ray, *limit));
         }
         let mut hits = Hits::none();
         self.bvh.trace_all::<_, false>(rays, &self.query(Sees::All), &mut hits);
         hits.found
-    }
-
-    /// Instances cost so much that they are best visited in order, which a wave does not do.
-    fn has_instances(&self) -> bool {
-        matches!(self.others.last(), Some(Other::Instance(_)))
     }
 
     /// The visible surface, if any, that lies flush with the `boundary` which a ray has hit. A step across the boundary
@@ -197,7 +189,12 @@ impl<'a> Visitor for Query<'a> {
 
     #[inline(always)]
     fn may_meet(&self, ray: &Ray, other: usize, limit: f32) -> bool {
-        self.geometry.balls[other].is_met(ray, limit)
+        self.geometry.balls.get(other).is_none_or(|ball| ball.is_met(ray, limit))
+    }
+
+    #[inline(always)]
+    fn is_costly(&self, other: usize) -> bool {
+        matches!(self.geometry.others[other], Other::Instance(_))
     }
 
     #[inline(never)]
