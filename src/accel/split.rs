@@ -37,7 +37,7 @@ impl Item {
     }
 
     #[inline]
-    fn largest_area(&self) -> f32 {
+    fn area(&self) -> f32 {
         self.0[7]
     }
 
@@ -98,29 +98,19 @@ impl<'a> Set<'a> {
     /// The axis and the doubled coordinate of the cheapest plane between bins.
     #[inline(always)]
     fn best_plane<S: Simd, const BINS: usize>(&self, simd: S) -> (usize, f32) {
-        let centers = self.centers.bounds();
-        let scale = (BINS as f32 - 0.01) / centers.size().max(Vector::splat(1e-30));
-        let (low, factor) = (centers.min.extend(0.0).to_array(), scale.extend(0.0).to_array());
-        let (mut boxes, mut counts) = ([[Item::NONE.lanes(simd); BINS]; 3], [[0; BINS]; 3]);
-        let is_even = self.all.largest_area() < SMALL * self.bounds().half_area();
+        let mut bins = Bins::<S, BINS>::new(simd, self.centers.bounds());
+        let is_even = self.all.area() < SMALL * self.bounds().half_area();
         // An odd stride does not fall in step with the rows of a grid.
         for item in self.items.iter().step_by(if is_even { (self.items.len() / SAMPLE_SIZE) | 1 } else { 1 }) {
-            let (below, above) = item.lanes(simd).split();
-            let place = (above - below - f32x4::load_array(simd, low)) * f32x4::load_array(simd, factor);
-            let bins = place.to_int::<i32x4<S>>().to_array();
-            for axis in 0..3 {
-                let bin = bins[axis] as usize % BINS;
-                boxes[axis][bin] = boxes[axis][bin].max(item.lanes(simd));
-                counts[axis][bin] += 1;
-            }
+            bins.add(simd, item);
         }
 
         // A packet costs the same whether it is full or not.
         let leaf_size = if self.all.id() >= OTHER || self.items.len() <= WIDTH { 1 } else { WIDTH as i32 };
         let mut best = (f32::INFINITY.to_bits(), 0);
         for axis in 0..3 {
-            let below = sweep::<S, BINS, false>(simd, &boxes[axis], &counts[axis], leaf_size);
-            let above = sweep::<S, BINS, true>(simd, &boxes[axis], &counts[axis], leaf_size);
+            let below = bins.sweep::<false>(simd, axis, leaf_size);
+            let above = bins.sweep::<true>(simd, axis, leaf_size);
             // The plane's number takes the place of the cost's last bits.
             let mut least = u32::MAX;
             for plane in 0..BINS {
@@ -129,30 +119,58 @@ impl<'a> Set<'a> {
             best = best.min((least, axis));
         }
         let (plane, axis) = (best.0 % BINS as u32, best.1);
-        (axis, low[axis] + plane as f32 / factor[axis])
+        (axis, bins.low[axis] + plane as f32 / bins.scale[axis])
     }
 }
 
-/// For the lower plane of each bin, the area times the number of leaves of all that is below it, or `ABOVE`.
-#[inline(always)]
-fn sweep<S: Simd, const BINS: usize, const ABOVE: bool>(
-    simd: S,
-    boxes: &[f32x8<S>; BINS],
-    counts: &[i32; BINS],
-    leaf_size: i32,
-) -> [f32; BINS] {
-    let (mut all, mut count) = (Item::NONE.lanes(simd), 0);
-    let (mut sizes, mut totals, mut costs) = ([[0.0; 4]; BINS], [0; BINS], [0.0; BINS]);
-    for step in 1..BINS {
-        let (bin, plane) = if ABOVE { (BINS - step, BINS - step) } else { (step - 1, step) };
-        (all, count) = (all.max(boxes[bin]), count + counts[bin]);
-        (sizes[plane], totals[plane]) = ((all.split().0 + all.split().1).to_array(), count);
+/// For each axis, the items in equal slices of the range of their centres.
+struct Bins<S: Simd, const BINS: usize> {
+    /// A doubled centre lies at `(center - low) * scale`.
+    low: f32x4<S>,
+    scale: f32x4<S>,
+    boxes: [[f32x8<S>; BINS]; 3],
+    counts: [[i32; BINS]; 3],
+}
+
+impl<S: Simd, const BINS: usize> Bins<S, BINS> {
+    #[inline(always)]
+    fn new(simd: S, centers: Bounds) -> Self {
+        let scale = (BINS as f32 - 0.01) / centers.size().max(Vector::splat(1e-30));
+        Self {
+            low: f32x4::load_array(simd, centers.min.extend(0.0).to_array()),
+            scale: f32x4::load_array(simd, scale.extend(0.0).to_array()),
+            boxes: [[Item::NONE.lanes(simd); BINS]; 3],
+            counts: [[0; BINS]; 3],
+        }
     }
-    for plane in 0..BINS {
-        let ([x, y, z, _], leaves) = (sizes[plane], (totals[plane] + leaf_size - 1) >> leaf_size.trailing_zeros());
-        costs[plane] = if leaves == 0 { f32::INFINITY } else { (x * y + (x + y) * z) * leaves as f32 };
+
+    #[inline(always)]
+    fn add(&mut self, simd: S, item: &Item) {
+        let (below, above) = item.lanes(simd).split();
+        let bins = ((above - below - self.low) * self.scale).to_int::<i32x4<S>>();
+        for axis in 0..3 {
+            let bin = bins[axis] as usize % BINS;
+            self.boxes[axis][bin] = self.boxes[axis][bin].max(item.lanes(simd));
+            self.counts[axis][bin] += 1;
+        }
     }
-    costs
+
+    /// For the lower plane of each bin, the area times the number of leaves of all that is below it, or `ABOVE`.
+    #[inline(always)]
+    fn sweep<const ABOVE: bool>(&self, simd: S, axis: usize, leaf_size: i32) -> [f32; BINS] {
+        let (mut all, mut count) = (Item::NONE.lanes(simd), 0);
+        let (mut sizes, mut totals, mut costs) = ([[0.0; 4]; BINS], [0; BINS], [0.0; BINS]);
+        for step in 1..BINS {
+            let (bin, plane) = if ABOVE { (BINS - step, BINS - step) } else { (step - 1, step) };
+            (all, count) = (all.max(self.boxes[axis][bin]), count + self.counts[axis][bin]);
+            (sizes[plane], totals[plane]) = ((all.split().0 + all.split().1).to_array(), count);
+        }
+        for plane in 0..BINS {
+            let ([x, y, z, _], leaves) = (sizes[plane], (totals[plane] + leaf_size - 1) >> leaf_size.trailing_zeros());
+            costs[plane] = if leaves == 0 { f32::INFINITY } else { (x * y + (x + y) * z) * leaves as f32 };
+        }
+        costs
+    }
 }
 
 #[simd]

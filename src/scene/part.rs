@@ -131,11 +131,6 @@ impl Part {
     }
 
     #[inline(always)]
-    pub(super) fn prefetch_triangle(&self, triangle: u32) {
-        prefetch(&self.mesh().mesh.triangles[triangle as usize]);
-    }
-
-    #[inline(always)]
     pub(super) fn on_quadric(&self, quadric: &Quadric, local: DVec3) -> (SurfacePoint, ShadingPoint) {
         let point = quadric.point(local);
         let chart =
@@ -172,6 +167,16 @@ impl PlacedMesh {
     #[inline(always)]
     pub(super) fn corners(&self, triangle: u32) -> [Vector; 3] {
         self.vertices(triangle).map(|i| self.to_world.transform_point3a(self.mesh.positions[i].into()))
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetch_triangle(&self, triangle: u32) {
+        prefetch(&self.mesh.triangles[triangle as usize]);
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetch_normals(&self, triangle: u32) {
+        self.vertices(triangle).iter().for_each(|&i| prefetch(&self.mesh.normals[i]));
     }
 
     /// The point at a triangle's `weights`. [`Self::smooth_normals`] may yet turn its normal round.

@@ -66,7 +66,7 @@ impl Geometry {
         let (mut smooth, mut textured) = (0, 0);
         for ray in places(on_triangles) {
             let surface = surfaces[ray].insert(self.flat_surface(&hits.triangles[ray]));
-            surface.part.prefetch_triangle(surface.triangle);
+            surface.part.mesh().prefetch_triangle(surface.triangle);
             smooth |= u64::from(surface.part.is_smooth) << ray;
             textured |= u64::from(surface.part.is_textured) << ray;
         }
@@ -77,6 +77,7 @@ impl Geometry {
                 }
             }
         };
+        for_each(smooth, |_, surface, _| surface.part.mesh().prefetch_normals(surface.triangle));
         for_each(smooth, Self::add_smoothing);
         for_each(textured, Self::add_texture);
         for ray in places(hits.on_others) {
