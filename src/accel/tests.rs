@@ -147,3 +147,10 @@ fn no_ray_leaks_through_a_corner_or_edge() {
         }
     }
 }
+
+#[test]
+fn rays_walk_alone_in_a_tree_too_large_for_waves() {
+    let bvh = Bvh { largest_child: Child(u32::MAX), ..build(&[[Vector::X, Vector::Y, Vector::Z]], 0) };
+    let rays = [Vector::NEG_ONE, Vector::ONE].map(|direction| (Ray { origin: Vector::ZERO, direction }, 1.0));
+    assert_eq!(mask(&trace(&bvh, &rays), Option::is_some), 0b10);
+}

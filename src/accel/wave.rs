@@ -13,8 +13,8 @@ use fearless_simd::{Level, dispatch, mask32x8, prelude::*, u32x8};
 use fearless_simd_macros::simd;
 
 use super::probe::{Crossings, Probes};
-use super::{Bvh, Child, Hit, Kind, TriangleHit, Visitor, WIDTH, prefetch};
-use crate::math::{Ray, WAVE, mask, places};
+use super::{Bvh, Child, Hit, Kind, TriangleHit, Visitor, WIDTH};
+use crate::math::{Ray, WAVE, mask, places, prefetch};
 
 /// The most nodes of one level that a ray visits as part of a wave.
 const CROWD: usize = 12;

@@ -4,7 +4,7 @@
 use glam::Vec3;
 
 use super::Lamp;
-use crate::math::{Bounds, Vector};
+use crate::math::{Bounds, Vector, prefetch};
 
 pub struct LampTree {
     /// The lamps that have any power, in the order of the leaves. A lamp's place here is its rank.
@@ -138,6 +138,9 @@ fn build(lamps: &[Lamp], leaves: &mut [Leaf], start: u32, halves: &mut [[Cluster
     } else {
         let (count, is_large) = (partition(leaves), leaves.len() > 4096);
         let middle = start + count as u32;
+        if leaves.len() <= 16 {
+            leaves.iter().for_each(|&(_, lamp)| prefetch(&lamps[lamp as usize]));
+        }
         let ((first, second), (before, after)) = (leaves.split_at_mut(count), halves.split_at_mut(count));
         let mut first = || build(lamps, first, start, &mut before[..count - 1]);
         let mut second = || build(lamps, second, middle, after);

@@ -103,7 +103,6 @@ impl Geometry {
     }
 
     /// [`Self::intersect`] without a limit, for each ray of a wave.
-    #[allow(dead_code)]
     pub fn intersect_all<'a>(&'a self, rays: &[Ray], surfaces: &mut Wave<Option<Surface<'a>>>) {
         let (mut endless, mut hits) = (Wave::new(), Hits::none());
         endless.extend(rays.iter().map(|&ray| (ray, f32::INFINITY)));
@@ -117,7 +116,6 @@ impl Geometry {
     }
 
     /// A bit for each ray of a wave that [is blocked](Self::is_blocked) before its limit.
-    #[allow(dead_code)]
     pub fn are_blocked(&self, rays: &[(Ray, f32)]) -> u64 {
         // Which way is taken makes no difference to a shadow ray.
         if rays.len() <= FEW {

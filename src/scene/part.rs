@@ -2,10 +2,10 @@ use std::sync::Arc;
 
 use glam::{Affine3A, DVec3, Mat3A, Vec2, Vec3, Vec4};
 
-use crate::accel::{Triangle, prefetch};
+use crate::accel::Triangle;
 use crate::bsdf::{Material, ShadingPoint};
 use crate::description::{Emission, MediumBoundary, Mesh, Object, Shape};
-use crate::math::{Bounds, Ray, Vector};
+use crate::math::{Bounds, Ray, Vector, prefetch};
 use crate::shape::{Quadric, QuadricKind, SurfacePoint, flat_margin};
 use crate::texture::TexturePoint;
 
