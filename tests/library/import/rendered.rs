@@ -124,3 +124,16 @@ fn a_render_used_as_a_texture_gives_back_its_values() {
     mistrace::output::write_render(&second.path(""), &first, &Default::default(), &Default::default()).unwrap();
     assert_eq!(render(&second.load("a.toml"), [1, 1], 2).pixels[0].color, Vec3::new(0.5, 40.0, 1.0));
 }
+
+/// A shadow ray could cross such a boundary back and forth for ever.
+#[test]
+fn a_lamp_within_rounding_of_a_medium_s_boundary_is_reached() {
+    let scene = r#"camera = { from = [0, 1, 5], medium = "fog" }
+        render.max_depth = 5
+        media.fog = { scattering = 0.1 }
+        objects = [
+            { shape = "surface", point = "u, v, sin(90 * u)", steps = 2, emission = 2 },
+            { shape = "box", size = [1e11, 360, 1], rotate = [10, 0, -1], inside = "fog" },
+        ]"#;
+    assert!(render(&load("a.toml", scene), [8, 8], 16).mean().x > 0.0);
+}
