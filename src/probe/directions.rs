@@ -4,7 +4,7 @@ use std::f32::consts::TAU;
 
 use glam::Vec2;
 
-use super::Subject;
+use super::{BATCH, Subject};
 use crate::light::LightNumbers;
 use crate::math::{Frame, Vector, hash, luminance};
 use crate::path::{Contribution, Path, Recorder, Technique, Vertex};
@@ -38,8 +38,9 @@ impl Directions {
         let mut proposals = Proposals { scene: subject.tracer.scene, random: Random::new(seed), found: None };
         subject.luminance(Numbers::Stored { values, seed }, &mut proposals);
         let (mut ideal, [bsdf, light, drawn]) = proposals.found?;
-        for index in 0..paths {
-            subject.luminance(Numbers::Stored { values, seed: hash(seed, index as u64) }, &mut ideal);
+        let order = |index: usize| (subject.pixel, Numbers::Stored { values, seed: hash(seed, index as u64) });
+        for first in (0..paths).step_by(BATCH) {
+            subject.tracer.trace_all(&Vec::from_iter((first..paths.min(first + BATCH)).map(order)), &mut ideal);
         }
         let total = ideal.sums.iter().sum::<f64>().max(f64::MIN_POSITIVE);
         let [bsdf, light, drawn] = [bsdf, light, drawn].map(|grid| grid.densities(Proposals::COUNT as f64));
@@ -83,8 +84,9 @@ impl Grid {
 /// Sorts the light that the first vertex scatters by the direction that it came from.
 impl Recorder for Grid {
     fn ray(&mut self, path: &Path, _: f32) {
-        self.headings.truncate(path.id as usize);
-        self.headings.push(if path.depth > 2 { self.headings[path.parent as usize] } else { path.ray.direction });
+        let heading = if path.depth > 2 { self.headings[path.parent as usize] } else { path.ray.direction };
+        self.headings.resize(self.headings.len().max(path.id as usize + 1), heading);
+        self.headings[path.id as usize] = heading;
     }
 
     fn contribution(&mut self, found: &Contribution) {

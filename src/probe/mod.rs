@@ -38,6 +38,8 @@ const PICTURE_PIXELS: f64 = 600e3;
 const USUAL_SAMPLES: u32 = 1 << 20;
 /// The most samples that may be asked for. Each is kept.
 pub const MAX_SAMPLES: u32 = 1 << 24;
+/// How many samples are traced together.
+const BATCH: usize = 256;
 /// How many paths are shown.
 const SHOWN: usize = 3;
 
@@ -94,7 +96,8 @@ impl Probe {
         let mut render = Render::new(scene, Settings { film: Film { width, height, ..settings.film }, ..reseeded(1) });
         let area = render.film.window.area();
         let place = |index: u32| [hash(0, index.into()) as u32 % width, hash(1, index.into()) as u32 % height];
-        let paths = affordable(options.time, |index| render.replay(place(index), index, &mut ()).rays);
+        let order = |index| (place(index), render.settings().numbers(place(index), index));
+        let paths = affordable(options.time, &render.tracer(), order);
         let deadline = options.time.map(|time| Instant::now() + time.mul_f64(1.5 * STAGE_TIME));
         let to_learn = if settings.strategy.methods.any() { 2 } else { 1 };
         render.run(&Budget { deadline, ..Budget::samples((to_learn * paths / area).clamp(2, 256) as u32) });
@@ -105,8 +108,7 @@ impl Probe {
         // A chain can steer only the trunk of a path, and all methods must measure the same thing.
         tracer.strategy.methods.splitting &= options.threshold.is_none();
         let subject = Subject { tracer: &tracer, settings: &settings, pixel };
-        let paths =
-            affordable(options.time, |index| tracer.trace(pixel, subject.numbers(index as usize), &mut ()).rays);
+        let paths = affordable(options.time, &tracer, |index| (pixel, subject.numbers(index as usize)));
         let usual = (1 << paths.max(1024).ilog2()).min(USUAL_SAMPLES as usize);
         let samples =
             Samples::draw(&subject, options.samples.map_or(usual, |count| count.clamp(2, MAX_SAMPLES) as usize));
@@ -135,11 +137,12 @@ pub fn picture_size(settings: &Settings) -> [u32; 2] {
     [width, height].map(|side| if settings.strategy.methods.any() { side } else { side.div_ceil(factor) })
 }
 
-/// How many paths a stage can trace, to judge by a few. `trace` returns the rays that one took.
-fn affordable(time: Option<Duration>, trace: impl Fn(u32) -> u32 + Sync) -> usize {
+/// How many paths a stage can trace, to judge by a few. `order` gives each one's pixel and numbers.
+fn affordable(time: Option<Duration>, tracer: &Tracer, order: impl Fn(u32) -> ([u32; 2], Numbers<'static>)) -> usize {
     const TRIALS: u32 = 2048;
-    let started = Instant::now();
-    let rays: f64 = (0..TRIALS).into_par_iter().map(|index| f64::from(trace(index).max(1))).sum();
+    let (orders, started) = (Vec::from_iter((0..TRIALS).map(order)), Instant::now());
+    let samples = orders.par_chunks(BATCH).flat_map_iter(|orders| tracer.trace_all(orders, &mut ()));
+    let rays: f64 = samples.map(|sample| f64::from(sample.rays.max(1))).sum();
     let repeats = time.map_or(STAGE_RAYS / rays, |time| STAGE_TIME * time.div_duration_f64(started.elapsed()));
     (repeats * f64::from(TRIALS)).min(1e9) as usize
 }

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{Subject, finite};
+use super::{BATCH, Subject, finite};
 use crate::math::luminance;
 use crate::stats::importance::Weighted;
 use crate::stats::pareto::{self, Pareto, Tail};
@@ -46,9 +46,9 @@ pub struct Estimator {
 impl Samples {
     pub fn draw(subject: &Subject, count: usize) -> Self {
         let mut values = vec![0.0; count];
-        values.par_chunks_mut(256).enumerate().for_each(|(chunk, values)| {
+        values.par_chunks_mut(BATCH).enumerate().for_each(|(chunk, values)| {
             let orders: Vec<_> =
-                (256 * chunk..).take(values.len()).map(|index| (subject.pixel, subject.numbers(index))).collect();
+                (BATCH * chunk..).take(values.len()).map(|index| (subject.pixel, subject.numbers(index))).collect();
             let samples = subject.tracer.trace_all(&orders, &mut ());
             values.iter_mut().zip(samples).for_each(|(value, sample)| *value = luminance(sample.radiance).into());
         });
