@@ -108,8 +108,8 @@ impl<'a> Transmittance<'a> {
             Self::Smooth { ior } => 1.0 - fresnel::dielectric(cosine, *ior),
             Self::Rough { rows, between } => {
                 let (i, along) = cell(cosine * (COSINES - 1) as f32, COSINES);
-                let [low, high] = rows.map(|row| row.transmittance[i].lerp(row.transmittance[i + 1], along));
-                low.lerp(high, *between)
+                let of = |row: &Row| row.transmittance[i].lerp(row.transmittance[i + 1], along);
+                of(rows[0]).lerp(of(rows[1]), *between)
             }
         }
     }

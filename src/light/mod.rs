@@ -226,9 +226,7 @@ impl Lights {
                 samples[owners[1][sight].0].end_on(owners[1][sight].1, end, direction, pdf);
             },
         );
-        let is_lit = |it: &LightSample| {
-            (it.pdf > 0.0) & (it.pdf < f32::INFINITY) & it.guess.cmpgt(Rgb::ZERO).any() & it.guess.is_finite()
-        };
+        let is_lit = |it: &LightSample| (it.pdf > 0.0) & (it.pdf < f32::INFINITY) & it.guess.cmplt(Rgb::INFINITY).all();
         mask(samples, is_lit)
     }
 

@@ -39,18 +39,17 @@ impl<'a> Walk<'a, '_> {
     #[inline(always)]
     pub(super) fn bounce(
         &mut self,
-        vertices: &[Vertex<'a, '_>],
-        draws: &[Draw],
+        draws: &[Draw<'a, '_>],
         samples: &mut Vec<DirectionSample>,
         next: &mut Vec<Path<'a>>,
     ) {
         samples.resize(samples.len().max(draws.len()), DirectionSample::default());
-        let drawn = sample_all(vertices, draws, samples);
-        for place in places(all(draws.len()) & !drawn) {
-            self.tell(|recorder| recorder.direction_sample(&vertices[draws[place].vertex as usize], None));
+        let (drawn, is_airless) = (sample_all(draws, samples), self.tracer.scene.is_airless());
+        for place in places(self.heard(all(draws.len()) & !drawn)) {
+            self.tell(|recorder| recorder.direction_sample(draws[place].vertex, None));
         }
         for place in places(drawn) {
-            let (draw, sample, vertex) = (&draws[place], &samples[place], &vertices[draws[place].vertex as usize]);
+            let (Draw { vertex, number, .. }, sample) = (draws[place], &samples[place]);
             let path = vertex.path;
             let odds = self.odds_after(vertex, sample);
             next.push(Path {
@@ -64,12 +63,16 @@ impl<'a> Walk<'a, '_> {
                 parent: path.id,
                 depth: path.depth + 1,
                 stream: path.stream,
-                branch: path.branch.child(path.depth, draw.number),
+                branch: path.branch.child(path.depth, number),
                 pdf: sample.pdf,
                 bsdf_pdf: sample.bsdf_pdf,
                 odds,
                 eta_squared: path.eta_squared * sample.eta * sample.eta,
-                medium: vertex.medium_towards(sample.direction).map(|medium| medium as u32),
+                medium: if is_airless {
+                    None
+                } else {
+                    vertex.medium_towards(sample.direction).map(|medium| medium as u32)
+                },
             });
             self.tell(|recorder| recorder.direction_sample(vertex, next.last()));
             self.paths += 1;
@@ -79,9 +82,9 @@ impl<'a> Walk<'a, '_> {
 
 /// Fills in a sample for each draw, and returns a bit for each that has any weight.
 #[inline(always)]
-fn sample_all(vertices: &[Vertex], draws: &[Draw], samples: &mut [DirectionSample]) -> u64 {
+fn sample_all(draws: &[Draw], samples: &mut [DirectionSample]) -> u64 {
     // The direction's own first number decides for or against the guide, so that each gets a strip of its pattern.
-    let vertex = |place: usize| &vertices[draws[place].vertex as usize];
+    let vertex = |place: usize| draws[place].vertex;
     let (mut guided, mut lambert) = (0, 0);
     for (place, draw) in draws.iter().enumerate() {
         guided |= u64::from(draw.u.x < vertex(place).guide_chance) << place;
@@ -129,9 +132,7 @@ fn sample_all(vertices: &[Vertex], draws: &[Draw], samples: &mut [DirectionSampl
     }
 
     // Whichever part of the proposal drew a direction, its density is that of the whole.
-    let mut directions = Wave::new();
-    directions.extend(samples[..draws.len()].iter().map(|sample| sample.direction));
-    Vertex::pdfs(drawn & !deltas, |place| (vertex(place), directions[place]), samples, |sample| &mut sample.pdf);
+    Vertex::pdfs(drawn & !deltas, |place, sample| (vertex(place), sample.direction), samples, |sample| &mut sample.pdf);
     for place in places(drawn & !deltas) {
         let sample = &mut samples[place];
         sample.weight /= sample.pdf;
@@ -143,8 +144,8 @@ fn sample_all(vertices: &[Vertex], draws: &[Draw], samples: &mut [DirectionSampl
 impl<'a> Vertex<'a, '_> {
     /// Draws a direction. `None` is a sample of weight zero.
     pub fn sample(&self, choice: f32, u: Vec2) -> Option<DirectionSample> {
-        let (draw, mut samples) = (Draw { vertex: 0, number: 0, choice, u }, [DirectionSample::default()]);
-        (sample_all(std::slice::from_ref(self), &[draw], &mut samples) != 0).then_some(samples[0])
+        let (draw, mut samples) = (Draw { vertex: self, number: 0, choice, u }, [DirectionSample::default()]);
+        (sample_all(&[draw], &mut samples) != 0).then_some(samples[0])
     }
 
     /// The guide of a vertex that has a chance of using it.
@@ -156,7 +157,7 @@ impl<'a> Vertex<'a, '_> {
     /// The density of drawing `wi`, which the BSDF or phase function itself draws with `own_pdf`.
     pub(super) fn pdf(&self, wi: Vector, own_pdf: f32) -> f32 {
         let mut pdfs = [own_pdf];
-        Self::pdfs(1, |_| (self, wi), &mut pdfs, |pdf| pdf);
+        Self::pdfs(1, |_, _| (self, wi), &mut pdfs, |pdf| pdf);
         pdfs[0]
     }
 
@@ -164,7 +165,7 @@ impl<'a> Vertex<'a, '_> {
     #[inline(always)]
     pub(super) fn pdfs<'v, T>(
         wanted: u64,
-        ask: impl Fn(usize) -> (&'v Self, Vector),
+        ask: impl Fn(usize, &T) -> (&'v Self, Vector),
         items: &mut [T],
         pdf: impl Fn(&mut T) -> &mut f32,
     ) where
@@ -172,7 +173,7 @@ impl<'a> Vertex<'a, '_> {
     {
         let mut guided = 0;
         for place in places(wanted) {
-            let (vertex, wi) = ask(place);
+            let (vertex, wi) = ask(place, &items[place]);
             guided |= u64::from(vertex.guide_chance > 0.0) << place;
             if vertex.proposal != Proposal::Bsdf {
                 *pdf(&mut items[place]) = vertex.plain_pdf(vertex.proposal, wi);
@@ -180,7 +181,7 @@ impl<'a> Vertex<'a, '_> {
         }
         let (mut views, mut owners) = (Wave::new(), Wave::new());
         for place in places(guided) {
-            let (vertex, wi) = ask(place);
+            let (vertex, wi) = ask(place, &items[place]);
             views.push((vertex.guide(), wi));
             owners.push((place, vertex.guide_chance));
         }

@@ -40,30 +40,30 @@ impl Match {
     }
 }
 
-impl Draw {
+impl<'a> Draw<'a, '_> {
     /// What a light sample needs to know.
     #[inline(always)]
-    fn for_light<'a>(&self, vertex: &Vertex<'a, '_>) -> (Table<'a>, Vector, LightNumbers) {
-        let numbers = match vertex.learning {
+    fn for_light(&self) -> (Table<'a>, Vector, LightNumbers) {
+        let numbers = match self.vertex.learning {
             Some(_) => LightNumbers::shared(self.u, self.choice),
             None => LightNumbers::new(self.choice, self.u),
         };
-        (vertex.light_groups, vertex.point.position, numbers)
+        (self.vertex.light_groups, self.vertex.point.position, numbers)
     }
 }
 
 impl Walk<'_, '_> {
     /// Draws a light for each of a wave of draws, and adds what gets through.
     #[inline(always)]
-    pub(super) fn sample_lights(&mut self, vertices: &[Vertex], draws: &[Draw], candidates: &mut Candidates) {
+    pub(super) fn sample_lights(&mut self, draws: &[Draw], candidates: &mut Candidates) {
         candidates.lights.resize(candidates.lights.len().max(draws.len()), LightSample::NONE);
         candidates.matches.resize(candidates.lights.len(), Match::default());
         let (lights, matches) = (&mut candidates.lights[..draws.len()], &mut candidates.matches[..draws.len()]);
-        let (scene, vertex) = (self.tracer.scene, |place: usize| &vertices[draws[place].vertex as usize]);
+        let (scene, vertex) = (self.tracer.scene, |place: usize| draws[place].vertex);
 
         let mut lit = scene.sample_lights(
             #[inline(always)]
-            |place| draws[place].for_light(vertex(place)),
+            |place| draws[place].for_light(),
             lights,
         );
         for place in places(lit) {
@@ -73,7 +73,7 @@ impl Walk<'_, '_> {
         let tries = self.tracer.strategy.candidates;
         for place in places(if tries > 1 { all(draws.len()) } else { 0 }) {
             let first = (lit >> place & 1 == 1).then(|| (lights[place], matches[place]));
-            let kept = self.resample(vertex(place), &draws[place], first);
+            let kept = self.resample(&draws[place], first);
             lit = lit & !(1 << place) | u64::from(kept.is_some()) << place;
             (lights[place], matches[place]) = kept.unwrap_or((lights[place], Match::default()));
         }
@@ -88,17 +88,17 @@ impl Walk<'_, '_> {
             move |open, (place, ray)| open | (!blocked >> ray & 1) << place
         });
 
-        let weighed = if self.recorder.is_some() { lit } else { open };
-        Vertex::pdfs(weighed, |place| (vertex(place), lights[place].direction), matches, |it| &mut it.pdf);
+        let weighed = open | self.heard(lit);
+        Vertex::pdfs(weighed, |place, _| (vertex(place), lights[place].direction), matches, |it| &mut it.pdf);
         scene.lights.look_up_radiances(lights, open);
         for place in places(open) {
             self.add_lit(vertex(place), &lights[place], &matches[place]);
         }
-        for place in 0..draws.len() {
+        for (place, draw) in draws.iter().enumerate() {
             let rays = (lit >> place & 1) as u32;
-            self.accounts[vertex(place).path.sample as usize].spend(rays, tries + 2 * rays);
+            self.accounts[draw.vertex.path.sample as usize].spend(rays, tries + 2 * rays);
         }
-        for place in places(if self.recorder.is_some() { all(draws.len()) & !open } else { 0 }) {
+        for place in places(self.heard(all(draws.len()) & !open)) {
             let matched = (lit >> place & 1 == 1).then_some(&matches[place]);
             self.report(vertex(place), &lights[place], matched, Rgb::ZERO);
         }
@@ -117,8 +117,7 @@ impl Walk<'_, '_> {
     #[inline(never)]
     fn resample(
         &self,
-        vertex: &Vertex,
-        draw: &Draw,
+        draw @ &Draw { vertex, .. }: &Draw,
         first: Option<(LightSample, Match)>,
     ) -> Option<(LightSample, Match)> {
         // In a medium the point may have been drawn for the first one's group, so no other will do.
@@ -130,7 +129,7 @@ impl Walk<'_, '_> {
         let (mut total, mut kept) = (first.as_ref().map_or(0.0, brightness), first);
         for i in 1..count {
             let [u, v, choice, keep, ..] = self.block(vertex.path, i << 16 | draw.number);
-            let (groups, from, numbers) = Draw { choice, u: Vec2::new(u, v), ..*draw }.for_light(vertex);
+            let (groups, from, numbers) = Draw { choice, u: Vec2::new(u, v), ..*draw }.for_light();
             let Some(light) = self.tracer.scene.sample_light(groups, from, numbers) else { continue };
             let candidate = (light, Match::new(vertex, &light));
             total += brightness(&candidate);

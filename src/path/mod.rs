@@ -30,7 +30,6 @@ pub use strategy::{BSDF, Estimator, Fog, LIGHT, Methods, Strategy};
 pub use vertex::{Plan, Vertex};
 
 use self::direct::Candidates;
-use self::roulette::Draws;
 use self::sample::Account;
 use crate::bsdf::Bsdf;
 use crate::camera::Camera;
@@ -38,7 +37,7 @@ use crate::description::Film;
 use crate::learn::{Emission, Learned, Search};
 use crate::math::{Ray, WAVE, Wave, with_best_instructions};
 use crate::sampling::table::Table;
-use crate::sampling::{BLOCK_SIZE, Numbers};
+use crate::sampling::{BLOCK_SIZE, Batch, Numbers};
 use crate::scene::{Scene, Surface};
 use crate::stats::mis::Heuristic;
 
@@ -102,7 +101,7 @@ impl<'a> Tracer<'a> {
             || {
                 while walk.accounts.len() < orders.len() || !paths.is_empty() {
                     let (waiting, space) = (&orders[walk.accounts.len()..], FULL_WAVE.saturating_sub(paths.len()));
-                    walk.start(&waiting[..space.div_ceil(breadth).min(waiting.len())], &mut room.draws, &mut paths);
+                    walk.start(&waiting[..space.div_ceil(breadth).min(waiting.len())], &mut room.numbers, &mut paths);
                     walk.step(&mut paths, &mut next, &mut room);
                     paths.clear();
                     std::mem::swap(&mut paths, &mut next);
@@ -140,7 +139,7 @@ struct Room<'a> {
     surfaces: Vec<Wave<Option<Surface<'a>>>>,
     bsdfs: Vec<Bsdf<'a>>,
     searches: Vec<Search>,
-    draws: Draws,
+    numbers: Batch,
     candidates: Candidates,
     directions: Vec<DirectionSample>,
 }
@@ -159,15 +158,13 @@ impl<'a> Walk<'a, '_> {
         self.plan(&mut vertices, &in_fog, &mut room.searches);
 
         // Add the light that light samples find, with their MIS weight.
-        self.draw(&vertices, LIGHT, &mut room.draws);
-        for draws in room.draws.survivors.chunks(WAVE) {
-            self.sample_lights(&vertices, draws, &mut room.candidates);
+        for draws in self.draw(&vertices, LIGHT, &mut room.numbers).chunks(WAVE) {
+            self.sample_lights(draws, &mut room.candidates);
         }
 
         // Draw the directions in which the paths go on.
-        self.draw(&vertices, BSDF, &mut room.draws);
-        for draws in room.draws.survivors.chunks(WAVE) {
-            self.bounce(&vertices, draws, &mut room.directions, next);
+        for draws in self.draw(&vertices, BSDF, &mut room.numbers).chunks(WAVE) {
+            self.bounce(draws, &mut room.directions, next);
         }
     }
 }

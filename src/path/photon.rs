@@ -10,7 +10,7 @@ use crate::bsdf::Bsdf;
 use crate::learn::Emission;
 use crate::light::{LightNumbers, LightSample, Source};
 use crate::math::{Ray, Rgb, Vector, WAVE, Wave, mask, places, with_best_instructions};
-use crate::sampling::{Address, Block, Branch, Numbers, Quartet, Sampler};
+use crate::sampling::{Batch, Block, Branch, Numbers, Sampler};
 use crate::scene::{Surface, shadow_ray};
 use crate::shape::SurfacePoint;
 
@@ -51,24 +51,15 @@ impl Photon {
     }
 }
 
-/// Draws blocks of numbers for a wave of light paths.
-#[derive(Default)]
-struct Blocks {
-    addresses: Vec<Address>,
-    quartets: Vec<Quartet>,
-}
-
-impl Blocks {
-    #[inline(always)]
-    fn draw<'a>(&mut self, positions: impl Iterator<Item = (&'a Numbers<'a>, u32)>) -> &[Block] {
-        let mut sampler = Sampler::Independent;
-        for (numbers, position) in positions {
-            self.addresses.extend([0, 1].map(|half| numbers.stream().at(Branch::TRUNK, 2 * position + half)));
-            sampler = numbers.sampler();
-        }
-        sampler.draw_all(&mut self.addresses, &mut self.quartets);
-        self.quartets.as_flattened().as_chunks().0
+/// Draws the blocks at some positions of a wave of light paths.
+#[inline(always)]
+fn blocks<'a, 'b>(batch: &'b mut Batch, positions: impl Iterator<Item = (&'a Numbers<'a>, u32)>) -> &'b [Block] {
+    let mut sampler = Sampler::Independent;
+    for (numbers, position) in positions {
+        (0..2).for_each(|half| batch.ask(numbers.stream(), Branch::TRUNK, 2 * position + half));
+        sampler = numbers.sampler();
     }
+    batch.draw(sampler).as_flattened().as_chunks().0
 }
 
 impl Tracer<'_> {
@@ -82,7 +73,7 @@ impl Tracer<'_> {
         mut report: impl FnMut(usize, Splat),
     ) -> u64 {
         let Some(emission) = self.emission.filter(|_| self.max_depth >= 2) else { return 0 };
-        let (mut photons, mut started, mut work, mut blocks) = (Vec::new(), 0, numbers.len() as u64, Blocks::default());
+        let (mut photons, mut started, mut work, mut batch) = (Vec::new(), 0, numbers.len() as u64, Batch::default());
         with_best_instructions(
             #[inline(always)]
             || {
@@ -91,7 +82,7 @@ impl Tracer<'_> {
                     started = new.end;
                     self.emit_all(
                         emission,
-                        new.clone().zip(blocks.draw(new.map(|path| (&numbers[path], 0)))),
+                        new.clone().zip(blocks(&mut batch, new.map(|path| (&numbers[path], 0)))),
                         &mut photons,
                     );
 
@@ -99,7 +90,7 @@ impl Tracer<'_> {
                     rays.extend(photons.iter().map(|photon| photon.ray));
                     self.scene.intersect_all(&rays, &mut surfaces);
                     fetch_textures_ahead(&surfaces);
-                    let blocks = blocks.draw(photons.iter().map(|photon| (&numbers[photon.path], photon.depth)));
+                    let blocks = blocks(&mut batch, photons.iter().map(|photon| (&numbers[photon.path], photon.depth)));
 
                     let (mut splats, mut shadow_rays, mut survivors) = (Wave::new(), Wave::new(), 0);
                     for place in places(mask(&surfaces, Option::is_some)) {

@@ -41,6 +41,12 @@ impl Recorder for () {
 }
 
 impl Walk<'_, '_> {
+    /// A mask of work that is done only for a recorder's sake.
+    #[inline(always)]
+    pub(super) fn heard(&self, mask: u64) -> u64 {
+        if self.recorder.is_some() { mask } else { 0 }
+    }
+
     #[inline(always)]
     pub(super) fn tell(&mut self, event: impl FnOnce(&mut dyn Recorder)) {
         if let Some(recorder) = &mut self.recorder {

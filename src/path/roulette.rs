@@ -2,81 +2,69 @@
 
 use glam::Vec2;
 
-use super::{LIGHT, Path, Technique, Vertex, Walk};
-use crate::math::{BELOW_ONE, Rgb, WAVE, places};
-use crate::sampling::{Address, BLOCK_SIZE, Block, Numbers, Quartet};
+use super::{LIGHT, Learning, Path, Technique, Vertex, Walk};
+use crate::math::{BELOW_ONE, Rgb};
+use crate::sampling::{BLOCK_SIZE, Batch, Block, Numbers};
 
 /// One sample that a vertex takes, and its random numbers.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Draw {
-    /// The vertex's place in the wave, and this one's among its samples.
-    pub vertex: u32,
+#[derive(Clone, Copy)]
+pub(super) struct Draw<'a, 'w> {
+    pub vertex: &'w Vertex<'a, 'w>,
+    /// Its place among the vertex's samples.
     pub number: u32,
     pub choice: f32,
     pub u: Vec2,
 }
 
-#[derive(Default)]
-pub(super) struct Draws {
-    /// [`Draw::vertex`] and [`Draw::number`] of each sample that may be taken.
-    slots: Vec<[u32; 2]>,
-    pub addresses: Vec<Address>,
-    pub quartets: Vec<Quartet>,
-    pub survivors: Vec<Draw>,
-}
-
-impl Walk<'_, '_> {
+impl<'a> Walk<'a, '_> {
     /// Draws numbers for each whole or partial sample of a technique, and keeps those that survive roulette.
     #[inline(always)]
-    pub(super) fn draw(&mut self, vertices: &[Vertex], technique: usize, draws: &mut Draws) {
-        let Draws { slots, addresses, quartets, survivors } = draws;
-        let place_of = |path: &Path| (self.tracer.first_number(path.depth) / 4 + technique) as u32;
-        slots.clear();
-        for (Vertex { path, plan, .. }, place) in vertices.iter().zip(0..) {
-            // Writing a few too many is quicker than a loop whose length cannot be foreseen.
-            let count = plan.counts[technique].ceil() as u16 as usize;
-            let (end, address) =
-                (slots.len() + count, |number| path.stream.at(path.branch.child(path.depth, number), place_of(path)));
-            slots.extend_from_slice(&[[place, 0], [place, 1]]);
-            addresses.extend_from_slice(&[address(0), address(1)]);
-            for number in 2..count as u32 {
-                slots.push([place, number]);
-                addresses.push(address(number));
+    pub(super) fn draw<'w>(
+        &mut self,
+        vertices: &'w [Vertex<'a, 'w>],
+        technique: usize,
+        batch: &mut Batch,
+    ) -> Vec<Draw<'a, 'w>> {
+        let (start, stride) = (
+            self.tracer.first_number(1) / 4 + technique,
+            (self.tracer.first_number(2) - self.tracer.first_number(1)) / 4,
+        );
+        let place = |path: &Path| start as u32 + stride as u32 * (path.depth - 1);
+        let mut draws = Vec::with_capacity(2 * vertices.len());
+        for vertex @ Vertex { path, plan, .. } in vertices {
+            let (mut number, mut left) = (0, plan.counts[technique]);
+            while left > 0.0 {
+                draws.push(Draw { vertex, number, choice: 0.0, u: Vec2::ZERO });
+                batch.ask(path.stream, path.branch.child(path.depth, number), place(path));
+                (number, left) = (number + 1, left - 1.0);
             }
-            slots.truncate(end);
-            addresses.truncate(end);
         }
-        self.accounts[0].numbers.sampler().draw_all(addresses, quartets);
+        let quartets = batch.draw(self.accounts[0].numbers.sampler());
         if matches!(self.accounts[0].numbers, Numbers::Stored { .. }) {
-            for (&[place, number], quartet) in slots.iter().zip(&mut *quartets) {
-                let path = vertices[place as usize].path;
+            for (&Draw { vertex: Vertex { path, .. }, number, .. }, quartet) in draws.iter().zip(&mut *quartets) {
                 let numbers = &self.accounts[path.sample as usize].numbers;
-                numbers.recall(path.branch.child(path.depth, number), place_of(path), quartet);
+                numbers.recall(path.branch.child(path.depth, number), place(path), quartet);
             }
         }
 
-        survivors.resize(slots.len(), Draw::default());
         let mut count = 0;
-        for (slots, quartets) in slots.chunks(WAVE).zip(quartets.chunks(WAVE)) {
-            let (mut gambles, mut wins) = (0, 0);
-            for (bit, (&[place, number], &[mut u, v, choice, mut luck])) in slots.iter().zip(quartets).enumerate() {
-                let vertex = &vertices[place as usize];
-                let expected = vertex.plan.counts[technique];
-                // Under `auto` each sample has a strip of one pattern, which keeps them stratified. The textbook
-                // estimators keep theirs independent.
-                if vertex.learning.is_some() {
-                    (luck, u) = (u, (number as i32 as f32 + u) / expected * BELOW_ONE);
-                    gambles |= u64::from(expected < 1.0) << bit;
+        for (slot, &[mut u, v, choice, mut luck]) in quartets.iter().enumerate() {
+            let Draw { vertex, number, .. } = draws[slot];
+            let expected = vertex.plan.counts[technique];
+            // Under `auto` each sample has a strip of one pattern, which keeps them stratified. The textbook
+            // estimators keep theirs independent.
+            if let Some(learning) = &vertex.learning {
+                let share = 1.0 / expected;
+                (luck, u) = (u, ((number as i32 as f32 + u) * share).min(BELOW_ONE));
+                if share > 1.0 {
+                    self.hedge(vertex, learning, technique, share - 1.0, luck < expected);
                 }
-                survivors[count] = Draw { vertex: place, number, choice, u: Vec2::new(u, v) };
-                count += usize::from(luck < expected);
-                wins |= u64::from(luck < expected) << bit;
             }
-            for bit in places(gambles) {
-                self.hedge(&vertices[slots[bit][0] as usize], technique, wins >> bit & 1 == 1);
-            }
+            draws[count] = Draw { vertex, number, choice, u: Vec2::new(u, v) };
+            count += usize::from(luck < expected);
         }
-        survivors.truncate(count);
+        draws.truncate(count);
+        draws
     }
 
     /// Adds a correction of mean zero for a vertex's roulette.
@@ -85,10 +73,8 @@ impl Walk<'_, '_> {
     /// the control variate `C (1 - survived / q)` cancels that (Szécsi, Szirmay-Kalos and Kelemen 2003). `C` is lowered
     /// until the light that the sample has gathered covers the worst case, so that no sample is ever negative.
     #[inline(always)]
-    fn hedge(&mut self, vertex: &Vertex, technique: usize, has_survived: bool) {
-        let Some(learning) = &vertex.learning else { return };
-        let (account, at_risk) =
-            (&mut self.accounts[vertex.path.sample as usize], 1.0 / vertex.plan.counts[technique] - 1.0);
+    fn hedge(&mut self, vertex: &Vertex, learning: &Learning, technique: usize, at_risk: f32, has_survived: bool) {
+        let account = &mut self.accounts[vertex.path.sample as usize];
         let mean = vertex.path.throughput * vertex.albedo * learning.cell.mean(technique);
         let correction: Rgb =
             mean.min(0.999 / at_risk * account.sample.radiance) * [1.0, -at_risk][usize::from(has_survived)];

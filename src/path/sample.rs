@@ -2,11 +2,10 @@
 
 use glam::Vec2;
 
-use super::roulette::Draws;
 use super::{Plan, Technique, Walk};
 use crate::math::{Ray, Rgb, Vector};
 use crate::sampling::table::Table;
-use crate::sampling::{Branch, Numbers, Stream};
+use crate::sampling::{Batch, Branch, Numbers, Stream};
 
 /// See [`Sample::work`].
 pub const RAY_WORK: u32 = 5;
@@ -117,12 +116,11 @@ impl Account<'_> {
 impl<'a> Walk<'a, '_> {
     /// Opens an account for each sample, and adds its camera ray to the `paths`.
     #[inline(always)]
-    pub(super) fn start(&mut self, orders: &[([u32; 2], Numbers<'a>)], draws: &mut Draws, paths: &mut Vec<Path<'a>>) {
+    pub(super) fn start(&mut self, orders: &[([u32; 2], Numbers<'a>)], batch: &mut Batch, paths: &mut Vec<Path<'a>>) {
         let Some((tracer, (_, first))) = Some(self.tracer).zip(orders.first()) else { return };
         let picture = tracer.learned.map(|learned| &learned.picture);
-        draws.addresses.extend(orders.iter().map(|(_, numbers)| numbers.stream().at(Branch::TRUNK, 0)));
-        first.sampler().draw_all(&mut draws.addresses, &mut draws.quartets);
-        let mut quartets = draws.quartets.iter_mut();
+        orders.iter().for_each(|(_, numbers)| batch.ask(numbers.stream(), Branch::TRUNK, 0));
+        let mut quartets = batch.draw(first.sampler()).iter_mut();
         for orders in orders.chunk_by(|a, b| a.0 == b.0) {
             let pixel = orders[0].0;
             let (scale, price) =

@@ -8,4 +8,4 @@ mod sobol;
 pub mod table;
 pub mod warp;
 
-pub use numbers::{Address, BLOCK_SIZE, Block, Branch, Numbers, Quartet, Sampler, Stream};
+pub use numbers::{BLOCK_SIZE, Batch, Block, Branch, Numbers, Quartet, Sampler, Stream};

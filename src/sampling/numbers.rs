@@ -34,7 +34,8 @@ impl Branch {
     /// The `number`th continuation at a depth. The first carries its parent on.
     #[inline]
     pub fn child(self, depth: u32, number: u32) -> Self {
-        Self(self.0.wrapping_add(number.wrapping_mul(crate::math::mix(depth.into()) as u32 | 1)))
+        let stride = depth.wrapping_mul(0x85eb_ca77);
+        Self(self.0.wrapping_add(number.wrapping_mul(stride ^ stride >> 15 | 1)))
     }
 }
 
@@ -104,33 +105,47 @@ impl Numbers<'_> {
 pub struct Stream([u32; 3]);
 
 /// A quartet that is yet to be drawn.
-#[derive(Clone, Copy, Default)]
-pub struct Address([u32; 4]);
+type Address = [u32; 4];
 
 impl Stream {
-    /// The `place`th quartet of a branch.
     #[inline(always)]
-    pub fn at(self, branch: Branch, place: u32) -> Address {
+    fn at(self, branch: Branch, place: u32) -> Address {
         let Self([low, high, index]) = self;
-        Address([low, high, index, branch.0.wrapping_add(place.wrapping_mul(0x9e37_79b9))])
+        [low, high, index, branch.0.wrapping_add(place.wrapping_mul(0x9e37_79b9))]
     }
 }
 
-impl Sampler {
-    /// Empties `addresses`, and makes `quartets` begin with their numbers.
+/// Quartets that are asked for one by one, and drawn together.
+#[derive(Default)]
+pub struct Batch {
+    addresses: Vec<Address>,
+    quartets: Vec<Quartet>,
+}
+
+impl Batch {
+    /// Asks for the `place`th quartet of a branch.
+    #[inline(always)]
+    pub fn ask(&mut self, stream: Stream, branch: Branch, place: u32) {
+        self.addresses.push(stream.at(branch, place));
+    }
+
+    /// Those that have been asked for since the last call, in order.
     #[inline]
-    pub fn draw_all(self, addresses: &mut Vec<Address>, quartets: &mut Vec<Quartet>) {
-        addresses.resize(addresses.len().next_multiple_of(LANES), Address::default());
+    pub fn draw(&mut self, sampler: Sampler) -> &mut [Quartet] {
+        let Self { addresses, quartets } = self;
+        let count = addresses.len();
+        addresses.extend_from_slice(&[[0; 4]; LANES - 1]);
         quartets.resize(quartets.len().max(addresses.len()), [0.0; 4]);
-        dispatch!(Level::new(), simd => draw(simd, self, addresses.as_chunks().0, quartets.as_chunks_mut().0));
+        dispatch!(Level::new(), simd => draw(simd, sampler, addresses.as_chunks().0, quartets.as_chunks_mut().0));
         addresses.clear();
+        &mut quartets[..count]
     }
 }
 
 #[simd]
 fn draw<S: Simd>(simd: S, sampler: Sampler, addresses: &[[Address; LANES]], quartets: &mut [[Quartet; LANES]]) {
     for (addresses, quartets) in addresses.iter().zip(quartets) {
-        let [low, high, index, place] = columns(simd, |lane| bytemuck::cast(addresses[lane].0));
+        let [low, high, index, place] = columns(simd, |lane| bytemuck::cast(addresses[lane]));
         let a = mix(mix(place.bitcast()) + low.bitcast::<u32x8<S>>());
         let b = mix(a + high.bitcast::<u32x8<S>>());
         let mut bits = [mix(a ^ b), mix(a + b * 3), mix(a - b * 5), mix((a * 7) ^ b)];

@@ -94,14 +94,16 @@ impl Bitmap {
         match &self.image.texels {
             Texels::Bytes(bytes) if self.srgb => {
                 let table = &*SRGB_BYTES;
-                for (texel, index) in texels.iter_mut().zip(indices) {
+                for (texel, &index) in texels.iter_mut().zip(&indices) {
                     let [r, g, b, a] = bytes[index];
                     let linear = |byte: u8| table[usize::from(byte)];
                     *texel = Vec4::new(linear(r), linear(g), linear(b), f32::from(a) * (1.0 / 255.0));
                 }
             }
             Texels::Floats(floats) => {
-                texels.iter_mut().zip(indices).for_each(|(texel, index)| *texel = floats[index].into())
+                for (texel, &index) in texels.iter_mut().zip(&indices) {
+                    *texel = floats[index].into();
+                }
             }
             _ => texels = indices.map(|index| self.image.texel(index, self.srgb)),
         }
