@@ -1,5 +1,7 @@
 //! Learns where one group of lights should send its light paths, from the beams along which camera paths found it.
 
+use std::hint::select_unpredictable;
+
 use glam::{Mat3A, Vec2, Vec3};
 use serde::{Deserialize, Serialize};
 
@@ -83,8 +85,8 @@ impl Aim {
             match self.nodes[index] {
                 Node::Halves { axis, cut, chance, second } => {
                     let is_first = place[usize::from(axis & 1)] < cut;
-                    density *= if is_first { chance } else { 1.0 - chance };
-                    index = if is_first { index + 1 } else { second as usize };
+                    density *= (f32::from(!is_first) - chance).abs();
+                    index = select_unpredictable(is_first, index + 1, second as usize);
                 }
                 Node::Box { corner, size } => {
                     let is_inside = (place.cmpge(corner) & place.cmplt(corner + size)).all();
@@ -114,8 +116,9 @@ impl Aim {
             match self.nodes[index] {
                 Node::Halves { axis, chance, second, .. } => {
                     let u = &mut u[usize::from(axis & 1)];
-                    let (start, share) = if *u < chance { (0.0, chance) } else { (chance, 1.0 - chance) };
-                    index = if *u < chance { index + 1 } else { second as usize };
+                    let is_second = f32::from(*u >= chance);
+                    let (start, share) = (is_second * chance, (is_second - chance).abs());
+                    index = select_unpredictable(*u < chance, index + 1, second as usize);
                     (*u, probability) = (((*u - start) / share).min(BELOW_ONE), probability * share);
                 }
                 Node::Box { corner, size } => {

@@ -132,13 +132,13 @@ impl Emission {
         let sightings: Vec<[f32; 2]> = survey.sightings.iter().map(sighted).collect();
         let cost = |(share, trust): (f32, f32)| {
             let weight = |odds: f32| weight(share * trust * odds);
-            let common: f32 = sightings.iter().map(|&[square, odds]| square * (1.0 - weight(odds)).powi(2)).sum();
+            let common = sum(&sightings, |&[square, odds]| square * (1.0 - weight(odds)).powi(2));
             // A light path also tells what it would have been worth as a camera path, however rare that is.
             let splat = |&[value, odds]: &[f32; 2]| {
                 let rare = value * ((value * odds / FIRST_SAMPLES).clamp(RARE, RAREST) - RARE);
                 (value * weight(odds)).powi(2) / share.max(1e-9) + rare * (1.0 - weight(odds)).powi(2)
             };
-            let splats: f32 = harvest.splats.iter().map(splat).sum();
+            let splats = sum(&harvest.splats, splat);
             let moment = (survey.other_squares + common) / survey.paths + splats / harvest.paths;
             let work = survey.work / survey.paths + share * harvest.work / harvest.paths;
             (moment * work * if share > 0.0 { MARGIN } else { 1.0 }, (share, trust))
@@ -148,6 +148,16 @@ impl Emission {
         let best = costs.into_iter().fold(cost((0.0, 0.0)), |best, next| if next.0 < best.0 { next } else { best });
         (self.share, self.trust) = best.1;
     }
+}
+
+/// In eight running sums, which the compiler turns into vector instructions.
+#[inline(always)]
+fn sum(pairs: &[[f32; 2]], term: impl Fn(&[f32; 2]) -> f32) -> f32 {
+    let ((chunks, rest), mut sums) = (pairs.as_chunks::<8>(), [0.0; 8]);
+    for chunk in chunks {
+        sums.iter_mut().zip(chunk).for_each(|(sum, pair)| *sum += term(pair));
+    }
+    sums.into_iter().chain(rest.iter().map(term)).sum()
 }
 
 /// The balance heuristic. Odds that have overflowed are left to camera paths.

@@ -27,11 +27,7 @@ const KEEP: f32 = 0.85;
 const SURROUNDINGS: f32 = 3.0;
 
 /// The samples that the more deserving technique takes at a typical first vertex, which share the camera ray's cost.
-pub(super) const FIRST_SAMPLES: f32 = 3.0;
-
-/// Once a pixel has had a few camera rays, more of them tell little. So from the first to the second of these numbers of
-/// samples, [`FIRST_SAMPLES`] doubles.
-const WELL_SEEN: [f32; 2] = [8.0, 32.0];
+pub(super) const FIRST_SAMPLES: f32 = 4.5;
 
 /// Two independent pilot paths through a pixel.
 #[derive(Clone, Copy, Debug, Default)]
@@ -159,8 +155,8 @@ impl Picture {
         visits.variance.add(variances.element_sum(), 1.0);
     }
 
-    /// Works out the rates, which stay 1 unless `adapts`, the scales and the price, for an image with this many samples.
-    pub fn plan(&mut self, adapts: bool, samples: u64) {
+    /// Works out the rates, which stay 1 unless `adapts`, the scales and the price.
+    pub fn plan(&mut self, adapts: bool) {
         // Where single paths tell the brightness well, a lamp or a highlight must not brighten its neighbours.
         let surroundings = (2.0 * (self.agreements[0] / self.agreements[1]).powi(2)).clamp(0.02, SURROUNDINGS);
         self.agreements = self.agreements.map(|count| count * KEEP + 1.0);
@@ -187,8 +183,7 @@ impl Picture {
         }
 
         if let Vec2 { x: sum, y: count @ 1.0.. } = std::mem::take(&mut self.log_prices) {
-            let seen = (samples as f32 / self.pixel_count()).clamp(WELL_SEEN[0], WELL_SEEN[1]);
-            self.price = FIRST_SAMPLES * (seen / WELL_SEEN[0]).sqrt() * (sum / count).exp();
+            self.price = FIRST_SAMPLES * (sum / count).exp();
         }
         self.difficulty = mean(noises.iter().map(|noise| (noise.x * noise.y).sqrt())).powi(2);
         self.plans = scales.iter().zip(rates).map(|(scale, rate)| (scale.map(f32::sqrt), rate)).collect();

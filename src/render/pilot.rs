@@ -78,7 +78,7 @@ impl Pilot {
             let end = self.paths + (self.paths / 2).clamp(SMALLEST_BATCH, LARGEST_BATCH).min(paths) / 2 * 2;
             let Some(notebooks) = self.explore(self.paths / 2..end / 2, scene, settings, budget) else { return false };
             self.paths = end;
-            self.study(notebooks, samples, scene, settings);
+            self.study(notebooks, scene, settings);
             // Only the last state goes into a pass, so the light paths need not be planned for each.
             if has_light_paths(scene, settings) && (self.paths >= 3 * self.aimed_at || missing(self).is_none()) {
                 self.plan_light_paths(scene, settings);
@@ -116,7 +116,7 @@ impl Pilot {
         jobs.map(|number| (!budget.is_over()).then(|| job(number))).collect()
     }
 
-    fn study(&mut self, notebooks: Vec<Notebook>, samples: u64, scene: &Scene, settings: &Settings) {
+    fn study(&mut self, notebooks: Vec<Notebook>, scene: &Scene, settings: &Settings) {
         let Learned { cache, picture, .. } = &mut self.learned;
         let records: Vec<_> = notebooks.iter().map(|notebook| notebook.records.as_slice()).collect();
         let plan = || {
@@ -127,7 +127,7 @@ impl Pilot {
             }
             if self.paths > self.planned_at + self.planned_at / 3 {
                 self.planned_at = self.paths;
-                picture.plan(settings.strategy.methods.adaptive, samples);
+                picture.plan(settings.strategy.methods.adaptive);
             }
         };
         rayon::join(|| cache.learn(&records, scene.lights.compensated()), plan);
