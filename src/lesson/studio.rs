@@ -65,9 +65,18 @@ impl Studio {
         std::array::from_fn(|i| self.image(pixels.iter().map(|colors| colors[i])))
     }
 
-    pub fn paint(&self, lab: &mut Lab, spp: usize, sample: impl Fn(Pixel, &mut Random) -> Rgb + Sync) -> Image {
-        let [image] = self.paint_many(lab, spp, |pixel, random| [sample(pixel, random)]);
-        image
+    /// Each pixel is the mean of `spp` steered samples.
+    pub fn paint(
+        &self,
+        lab: &mut Lab,
+        paths: &Paths,
+        spp: usize,
+        steer: impl Fn(Pixel, &mut Random) -> Steering + Sync,
+    ) -> Image {
+        self.image(self.each_pixel(lab, |pixel, random| {
+            let steerings: Vec<_> = (0..spp).map(|_| steer(pixel, random)).collect();
+            paths.follow(pixel, &steerings).into_iter().map(|color| color / spp as f32).sum()
+        }))
     }
 
     pub fn image(&self, colors: impl IntoIterator<Item = Rgb>) -> Image {
@@ -88,6 +97,33 @@ impl Studio {
 pub struct Paths<'a> {
     tracer: Tracer<'a>,
     is_centred: bool,
+}
+
+/// The numbers of a sample, and what the light that its first bounce finds is multiplied by.
+pub struct Steering {
+    values: [f32; 2 * BLOCK_SIZE],
+    seed: u64,
+    weight: f32,
+}
+
+impl Steering {
+    /// With some of the numbers chosen, each given with its place.
+    pub fn new(chosen: &[(usize, f64)], weight: f64, random: &mut Random) -> Self {
+        let mut values = [0.0; 2 * BLOCK_SIZE].map(|_: f32| random.uniform() as f32);
+        chosen.iter().for_each(|&(place, value)| values[place] = value as f32);
+        Self { values, seed: random.seed(), weight: weight as f32 }
+    }
+
+    /// With this `cos θ` at the first bounce. The strategy must be `uniform`, which draws `cos θ` uniformly.
+    pub fn at_cosine(cosine: f64, weight: f64, random: &mut Random) -> Self {
+        Self::new(&[(DIRECTION[0], 1.0 - cosine)], weight, random)
+    }
+
+    /// An importance sample whose `cos θ` comes from a proposal.
+    pub fn tilted(proposal: Density, random: &mut Random) -> Self {
+        let cosine = proposal.sample(random);
+        Self::at_cosine(cosine, 1.0 / proposal.pdf(&cosine), random)
+    }
 }
 
 /// One segment of a path.
@@ -127,33 +163,30 @@ impl Paths<'_> {
         self.tracer.scene.intersect(ray).map(|surface| surface.point.position)
     }
 
-    /// A sample as the renderer draws it.
+    /// Samples as the renderer draws them.
+    pub fn samples(&self, pixel: Pixel, count: usize, random: &mut Random) -> Vec<Rgb> {
+        self.follow(pixel, &(0..count).map(|_| Steering::new(&[], 1.0, random)).collect::<Vec<_>>())
+    }
+
     pub fn sample(&self, pixel: Pixel, random: &mut Random) -> Rgb {
-        self.steered(pixel, &[], 1.0, random)
+        self.samples(pixel, 1, random)[0]
     }
 
-    /// A sample with some of its numbers chosen, each given with its place. `weight` multiplies what the first
-    /// bounce finds.
-    pub fn steered(&self, pixel: Pixel, chosen: &[(usize, f64)], weight: f64, random: &mut Random) -> Rgb {
-        let mut values = [0.0; 2 * BLOCK_SIZE].map(|_: f32| random.uniform() as f32);
+    /// The value of each steered sample.
+    pub fn follow(&self, pixel: Pixel, steerings: &[Steering]) -> Vec<Rgb> {
+        let mut values: Vec<_> = steerings.iter().map(|steering| steering.values).collect();
         if self.is_centred {
-            values[..2].fill(0.5);
+            values.iter_mut().for_each(|values| values[..2].fill(0.5));
         }
-        chosen.iter().for_each(|&(place, value)| values[place] = value as f32);
-        let mut unsteered = Unsteered::default();
-        let sample = self.tracer.trace(pixel, Numbers::Stored { values: &values, seed: random.seed() }, &mut unsteered);
-        unsteered.0 + weight as f32 * (sample.radiance - unsteered.0)
-    }
-
-    /// A sample whose first bounce has this `cos θ`. The strategy must be `uniform`, which draws `cos θ` uniformly.
-    pub fn at_cosine(&self, pixel: Pixel, cosine: f64, weight: f64, random: &mut Random) -> Rgb {
-        self.steered(pixel, &[(DIRECTION[0], 1.0 - cosine)], weight, random)
-    }
-
-    /// An importance sample whose `cos θ` comes from a proposal.
-    pub fn tilted(&self, pixel: Pixel, proposal: Density, random: &mut Random) -> Rgb {
-        let cosine = proposal.sample(random);
-        self.at_cosine(pixel, cosine, 1.0 / proposal.pdf(&cosine), random)
+        let orders: Vec<_> = values
+            .iter()
+            .zip(steerings)
+            .map(|(values, it)| (pixel, Numbers::Stored { values, seed: it.seed }))
+            .collect();
+        let mut unsteered = Unsteered(vec![Rgb::ZERO; orders.len()]);
+        let samples = self.tracer.trace_all(&orders, &mut unsteered);
+        let weighted = |at: usize| unsteered.0[at] + steerings[at].weight * (samples[at].radiance - unsteered.0[at]);
+        (0..samples.len()).map(weighted).collect()
     }
 
     /// A sample's luminance as a function of standard normals, one for each of the `places`. Other numbers are 1/2.
@@ -189,9 +222,8 @@ fn numbers_from(places: &[usize], normals: &[f64]) -> [f32; 3 * BLOCK_SIZE] {
     values
 }
 
-/// The light that does not depend on the first bounce's direction.
-#[derive(Default)]
-struct Unsteered(Rgb);
+/// For each sample, the light that does not depend on the first bounce's direction.
+struct Unsteered(Vec<Rgb>);
 
 impl Recorder for Unsteered {
     fn contribution(&mut self, contribution: &Contribution) {
@@ -199,7 +231,7 @@ impl Recorder for Unsteered {
             (contribution.technique, contribution.depth),
             (path::Technique::Camera, _) | (path::Technique::Light, 2)
         ) {
-            self.0 += contribution.value();
+            self.0[contribution.sample as usize] += contribution.value();
         }
     }
 }

@@ -44,7 +44,7 @@ impl<'a> Walk<'a, '_> {
         next: &mut Vec<Path<'a>>,
     ) {
         samples.resize(samples.len().max(draws.len()), DirectionSample::default());
-        let (drawn, is_airless) = (sample_all(draws, samples), self.tracer.scene.is_airless());
+        let drawn = sample_all(draws, samples);
         for place in places(self.heard(all(draws.len()) & !drawn)) {
             self.tell(|recorder| recorder.direction_sample(draws[place].vertex, None));
         }
@@ -68,11 +68,7 @@ impl<'a> Walk<'a, '_> {
                 bsdf_pdf: sample.bsdf_pdf,
                 odds,
                 eta_squared: path.eta_squared * sample.eta * sample.eta,
-                medium: if is_airless {
-                    None
-                } else {
-                    vertex.medium_towards(sample.direction).map(|medium| medium as u32)
-                },
+                medium: vertex.medium_towards(sample.direction),
             });
             self.tell(|recorder| recorder.direction_sample(vertex, next.last()));
             self.paths += 1;

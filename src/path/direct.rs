@@ -7,7 +7,7 @@ use super::roulette::Draw;
 use super::vertex::Scatterer;
 use super::{BSDF, Contribution, LIGHT, LightOutcome, Path, Plan, Technique, Vertex, Walk};
 use crate::light::{LightNumbers, LightSample};
-use crate::math::{Rgb, Vector, WAVE, Wave, all, luminance, places};
+use crate::math::{Rgb, Vector, Wave, all, luminance, places};
 use crate::sampling::table::Table;
 use crate::scene::{Surface, shadow_ray};
 
@@ -83,10 +83,8 @@ impl Walk<'_, '_> {
         for place in places(if scene.is_airless() { lit } else { 0 }) {
             rays.push(shadow_ray(vertex(place).point, lights[place].direction, lights[place].end));
         }
-        let open = places(lit).zip(0..WAVE).fold(0, {
-            let blocked = scene.are_blocked(&rays);
-            move |open, (place, ray)| open | (!blocked >> ray & 1) << place
-        });
+        let blocked = scene.are_blocked(&rays);
+        let open = places(lit).enumerate().fold(0, |open, (ray, place)| open | (!blocked >> ray & 1) << place);
 
         let weighed = open | self.heard(lit);
         Vertex::pdfs(weighed, |place, _| (vertex(place), lights[place].direction), matches, |it| &mut it.pdf);

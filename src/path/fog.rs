@@ -81,7 +81,7 @@ impl<'a> Walk<'a, '_> {
         for _ in 0..MAX_CROSSINGS {
             if let Some(medium) = path.medium {
                 let length = surface.as_ref().map_or(f32::INFINITY, |surface| surface.distance);
-                let weight = self.fly(&self.tracer.scene.media[medium as usize], length, path, in_fog);
+                let weight = self.fly(&self.tracer.scene.media[medium], length, path, in_fog);
                 path.throughput *= weight;
                 if weight == Rgb::ZERO {
                     *surface = None;
@@ -92,9 +92,8 @@ impl<'a> Walk<'a, '_> {
             self.add_lamp(path, boundary);
             // The stretch that follows needs fresh numbers if the last one has used this depth's.
             path.branch = path.branch.child(path.depth, if path.medium.is_some() { BOUNDARY_BRANCH } else { 0 });
-            let medium = boundary.medium_towards(path.ray.direction, path.medium.map(|medium| medium as usize));
-            (path.ray, path.medium, path.odds) =
-                (boundary.point.ray(path.ray.direction), medium.map(|it| it as u32), 0.0);
+            let medium = boundary.medium_towards(path.ray.direction, path.medium);
+            (path.ray, path.medium, path.odds) = (boundary.point.ray(path.ray.direction), medium, 0.0);
             self.accounts[path.sample as usize].spend(1, RAY_WORK);
             *surface = self.tracer.scene.intersect(&path.ray);
         }

@@ -90,7 +90,7 @@ impl<'a> Tracer<'a> {
         self.trace_all(&[(pixel, numbers)], recorder)[0]
     }
 
-    /// [`Self::trace`] for many samples with numbers of one kind. From a hundred on, this takes half the time.
+    /// [`Self::trace`] for many samples with numbers of one kind. From a hundred on, this takes a third of the time.
     pub fn trace_all(&self, orders: &[([u32; 2], Numbers)], recorder: &mut dyn Recorder) -> Vec<Sample> {
         let recorder = recorder.listens().then_some(recorder);
         let mut walk = Walk { tracer: self, recorder, accounts: Vec::with_capacity(orders.len()), paths: 0 };

@@ -69,7 +69,7 @@ pub struct Path<'a> {
     pub(super) odds: f32,
     /// Undoes what refraction has done to the throughput, which says nothing of the path's worth.
     pub(super) eta_squared: f32,
-    pub(super) medium: Option<u32>,
+    pub(super) medium: Option<usize>,
 }
 
 /// What the paths of one sample share.
@@ -146,7 +146,7 @@ impl<'a> Walk<'a, '_> {
                     bsdf_pdf: f32::INFINITY,
                     odds,
                     eta_squared: 1.0,
-                    medium: tracer.scene.camera.medium.map(|medium| medium as u32),
+                    medium: tracer.scene.camera.medium,
                 };
                 if tracer.max_depth > 0 {
                     paths.push(path);

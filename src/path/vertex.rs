@@ -80,8 +80,7 @@ impl Vertex<'_, '_> {
     /// The medium that a ray from here sets out in.
     #[inline]
     pub(super) fn medium_towards(&self, direction: Vector) -> Option<usize> {
-        let current = self.path.medium.map(|medium| medium as usize);
-        self.surface.map_or(current, |surface| surface.medium_towards(direction, current))
+        self.surface.map_or(self.path.medium, |surface| surface.medium_towards(direction, self.path.medium))
     }
 
     /// The scattering from a direction, with the density of the BSDF or phase function alone.

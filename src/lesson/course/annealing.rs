@@ -107,7 +107,7 @@ fn teach(lab: &mut Lab) -> Result<()> {
     let (paths, reference) = (studio.paths(Estimator::Cosine), studio.reference(lab));
     let [one_step, annealed] = studio.paint_many(lab, 1, |pixel, random| match paths.seen(pixel) {
         Some(_) => {
-            let sum: Rgb = (0..rungs).map(|_| paths.sample(pixel, random)).sum();
+            let sum: Rgb = paths.samples(pixel, rungs, random).into_iter().sum();
             [sum / rungs as f32, anneal_pixel(&paths, pixel, rungs, roughness, random)]
         }
         None => [paths.sample(pixel, random); 2],
@@ -137,7 +137,7 @@ fn anneal_pixel(paths: &Paths, pixel: Pixel, rungs: usize, roughness: f64, rando
     let place = [random.uniform(), random.uniform()];
     let state = |[u, v]: [f64; 2], random: &mut Random| {
         let chosen = [(0, place[0]), (1, place[1]), (DIRECTION[0], u), (DIRECTION[1], v)];
-        let color = paths.steered(pixel, &chosen, 1.0, random);
+        let color = paths.follow(pixel, &[Steering::new(&chosen, 1.0, random)])[0];
         ([u, v], color, brightness(color).max(1e-12).ln())
     };
     let step = |current: &mut ([f64; 2], Rgb, f64), beta: f64, random: &mut Random| {

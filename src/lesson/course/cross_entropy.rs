@@ -117,10 +117,10 @@ fn teach(lab: &mut Lab) -> Result<()> {
         [0, 1, 2].map(|count| guide(rounds.iter().take(count).next_back().map(|round| &round.proposal)))
     });
     let paint = |lab: &mut Lab, round: usize, spp| {
-        studio.paint(lab, spp, |pixel, random| {
+        studio.paint(lab, &paths, spp, |pixel, random| {
             let guide = &guides[(pixel[1] / TILE * across + pixel[0] / TILE) as usize][round];
             let u = guide.sample(random);
-            paths.steered(pixel, &[0, 1].map(|axis| (DIRECTION[axis], normal::cdf(u[axis]))), guide.weight(&u), random)
+            Steering::new(&[0, 1].map(|axis| (DIRECTION[axis], normal::cdf(u[axis]))), guide.weight(&u), random)
         })
     };
     let (images, reference) = ([0, 1, 2].map(|round| paint(lab, round, spp)), studio.reference(lab));

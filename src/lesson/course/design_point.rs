@@ -132,7 +132,8 @@ fn in_the_renderer(lab: &mut Lab) -> Result<()> {
     let ((alone, design), (with_sun, _)) = (solve(&plain)?, solve(&sunny)?);
     let paths = sunny.paths(Estimator::Uniform).centred();
     let counted: Vec<f64> = lab.repeat(100, |random| {
-        (0..10_000).filter(|_| brightness(paths.sample(pixel, random)).ln() > level).count() as f64 / 1e4
+        paths.samples(pixel, 10_000, random).into_iter().filter(|&color| brightness(color).ln() > level).count() as f64
+            / 1e4
     });
     let direct = Estimate::mean_of(counted);
     // The search stops within 0.01 of the boundary, which is 4% of the probability.

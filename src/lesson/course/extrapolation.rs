@@ -79,7 +79,7 @@ fn teach(lab: &mut Lab) -> Result<()> {
     let room = Uplighter::new(lab.get("gap"))?;
     let paths = room.paths().centred();
     let samples =
-        |random: &mut Random| (0..count).map(|_| brightness(paths.sample(room.pixel, random))).collect::<Vec<_>>();
+        |random: &mut Random| paths.samples(room.pixel, count, random).into_iter().map(brightness).collect::<Vec<_>>();
     let fits = lab.repeat(60, |random| Pareto::fit(&pareto::largest(&samples(random), length + 1)));
     let fits: Vec<Pareto> = fits.into_iter().flatten().collect();
     // The form factor bends by a few per cent across the fitted disc.

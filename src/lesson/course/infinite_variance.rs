@@ -126,9 +126,9 @@ fn teach(lab: &mut Lab) -> Result<()> {
     let (paths, reference) = (studio.paths(Estimator::Cosine), studio.reference(lab));
     let [calm, narrow, cured] =
         [(Proposal::Narrow, 0.7), (Proposal::Narrow, sigma), (Proposal::Mixed, sigma)].map(|(proposal, sigma)| {
-            studio.paint(lab, spp, |pixel, random| {
+            studio.paint(lab, &paths, spp, |_, random| {
                 let (x, weight) = proposal.draw(sigma, random);
-                paths.steered(pixel, &[(DIRECTION[0], normal::cdf(x))], weight, random)
+                Steering::new(&[(DIRECTION[0], normal::cdf(x))], weight, random)
             })
         });
     lab.check("the mixed image has the reference's mean", 1.0, cured.share_of(&reference));

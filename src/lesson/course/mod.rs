@@ -42,7 +42,7 @@ mod kit {
     pub use crate::lesson::image::brightness;
     pub use crate::lesson::report::Exhibit;
     pub use crate::lesson::scenes::*;
-    pub use crate::lesson::studio::{DIRECTION, Paths, Pixel, Segment, Studio};
+    pub use crate::lesson::studio::{DIRECTION, Paths, Pixel, Segment, Steering, Studio};
     pub use crate::lesson::{Lesson, Parameter, lab::Lab};
     pub use crate::math::{Rgb, Vector};
     pub use crate::output::draw::{Axis, Color, ColorScale, Palette, Panel, Scale, number, percent};

@@ -105,7 +105,7 @@ fn teach(lab: &mut Lab) -> Result<()> {
     let (paths, reference) = (studio.paths(Estimator::Uniform), studio.reference(lab));
     let limit = clip * reference.mean();
     let pixels = studio.each_pixel(lab, |pixel, random| {
-        let colors: Vec<Rgb> = (0..256).map(|_| paths.sample(pixel, random)).collect();
+        let colors = paths.samples(pixel, 256, random);
         let raw = Weighted::of_weights(colors.iter().copied().map(brightness).collect());
         let hue = colors.iter().sum::<Rgb>() / raw.weights.iter().sum::<f64>().max(1e-30) as f32;
         ([&raw, &raw.clipped(limit), &raw.smoothed()].map(|sample| hue * sample.plain().value as f32), raw.tail().0)
@@ -117,7 +117,9 @@ fn teach(lab: &mut Lab) -> Result<()> {
         "The same samples three times. The smoother the picture, the more light it has lost.",
     );
     let (pixel, _) = paths.pixel_at(Vector::new(0.0, 0.0, 1.6));
-    let samples = |count, random: &mut Random| Weighted::draw(count, || (1.0, brightness(paths.sample(pixel, random))));
+    let samples = |count, random: &mut Random| {
+        Weighted::of_weights(paths.samples(pixel, count, random).into_iter().map(brightness).collect())
+    };
     let khats = lab.repeat(40, |random| samples(10_000, random).tail().0.unwrap_or(f64::NAN));
     // The cosine falls by 3% across the fitted tail, which lowers its index by about that much.
     lab.check_roughly("k̂ of a pixel on the open floor finds the sky's k", k, Estimate::mean_of(khats), 0.05);

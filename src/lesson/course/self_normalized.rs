@@ -105,7 +105,8 @@ fn teach(lab: &mut Lab) -> Result<()> {
     // Sums of w f and of w.
     let sums = |pixel, count: usize, random: &mut Random| {
         let cosines: Vec<f64> = (0..count).map(|_| random.uniform()).collect();
-        let light: Rgb = cosines.iter().map(|&cosine| paths.at_cosine(pixel, cosine, 1.0, random)).sum();
+        let steerings: Vec<_> = cosines.iter().map(|&cosine| Steering::at_cosine(cosine, 1.0, random)).collect();
+        let light: Rgb = paths.follow(pixel, &steerings).into_iter().sum();
         (light, 2.0 * cosines.iter().sum::<f64>() as f32)
     };
     let [plain, normalized, bias] = studio.paint_many(lab, 1, |pixel, random| {

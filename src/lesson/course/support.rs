@@ -76,10 +76,10 @@ fn teach(lab: &mut Lab) -> Result<()> {
     let cone = Density::Box(lowest, 1.0);
     let studio = Stage::still_life().lamp().sky(0.08).width(160).build()?;
     let (paths, reference) = (studio.paths(Estimator::Uniform), studio.reference(lab));
-    let wrong = studio.paint(lab, spp, |pixel, random| paths.tilted(pixel, cone, random));
-    let repaired = studio.paint(lab, spp, |pixel, random| {
+    let wrong = studio.paint(lab, &paths, spp, |_, random| Steering::tilted(cone, random));
+    let repaired = studio.paint(lab, &paths, spp, |_, random| {
         let (cosine, weight) = draw_defended(cone, random);
-        paths.at_cosine(pixel, cosine, weight, random)
+        Steering::at_cosine(cosine, weight, random)
     });
     lab.figure(
         [
@@ -92,7 +92,8 @@ fn teach(lab: &mut Lab) -> Result<()> {
     lab.check("the defensive image has the reference's mean", 1.0, repaired.share_of(&reference));
     let (furnace, pixel) = furnace()?;
     let paths = furnace.paths(Estimator::Uniform);
-    let seen = lab.repeat(20_000, |random| brightness(paths.tilted(pixel, cone, random)) / GREY);
+    let seen =
+        lab.repeat(20_000, |random| brightness(paths.follow(pixel, &[Steering::tilted(cone, random)])[0]) / GREY);
     lab.check(
         "under an even sky, a pixel keeps sin²(cone) of its light",
         1.0 - lowest * lowest,

@@ -61,7 +61,9 @@ fn teach(lab: &mut Lab) -> Result<()> {
     let (furnace, pixel) = furnace()?;
     let paths = furnace.paths(Estimator::Uniform);
     let rendered = [0.0, 0.25, 0.5, 0.75, 1.0, 1.25, 1.5].map(|a| {
-        let samples = lab.repeat(20_000, |random| brightness(paths.tilted(pixel, Density::Power(a), random)) / GREY);
+        let samples = lab.repeat(20_000, |random| {
+            brightness(paths.follow(pixel, &[Steering::tilted(Density::Power(a), random)])[0]) / GREY
+        });
         (a, Estimate::variance_of(&samples))
     });
     for (a, measured) in [rendered[0], rendered[2], rendered[4]] {
@@ -98,7 +100,7 @@ fn teach(lab: &mut Lab) -> Result<()> {
     for (studio, caption) in [furnace, Stage::still_life().sky(1.0).build()?].into_iter().zip(captions) {
         let paths = studio.paths(Estimator::Uniform);
         let panels = [(0.0, "Uniform"), (a, "In between"), (1.0, "Cosine")].map(|(a, name)| {
-            let image = studio.paint(lab, spp, |pixel, random| paths.tilted(pixel, Density::Power(a), random));
+            let image = studio.paint(lab, &paths, spp, |_, random| Steering::tilted(Density::Power(a), random));
             image.panel(format!("{name}: a = {a}, {spp} spp"))
         });
         lab.figure(panels, caption);
