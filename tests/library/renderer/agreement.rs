@@ -138,3 +138,18 @@ fn threads_and_pauses_leave_every_bit_alone() {
         }
     }
 }
+
+#[test]
+fn a_sample_is_the_same_alone_as_in_a_wave() {
+    for room in rooms::all() {
+        let scene = Scene::new(&room).unwrap();
+        let mut render = start(&scene, "auto", 1);
+        POOL.install(|| render.run(&Budget::samples(64)));
+        let order = |pixel| (pixel, render.settings().numbers(pixel, 3));
+        let orders: Vec<_> = render.film.window.positions().map(order).collect();
+        for (together, &(pixel, _)) in render.tracer().trace_all(&orders, &mut ()).iter().zip(&orders) {
+            let alone = render.replay(pixel, 3, &mut ());
+            assert_eq!((alone.shares, alone.work), (together.shares, together.work), "{} at {pixel:?}", room.name);
+        }
+    }
+}
