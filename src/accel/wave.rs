@@ -14,7 +14,7 @@ use fearless_simd_macros::simd;
 
 use super::probe::{Crossings, Probes};
 use super::{Bvh, Child, Hit, Kind, TriangleHit, Visitor, WIDTH};
-use crate::math::{Ray, WAVE, mask, places, prefetch};
+use crate::math::{Ray, WAVE, all, mask, places, prefetch};
 
 /// The most nodes of one level that a ray visits as part of a wave.
 const CROWD: usize = 12;
@@ -147,12 +147,13 @@ impl Bvh {
             hits.triangles.extend((0..=rays.len()).map(|_| TriangleHit::default()));
             hits.others.extend((0..if self.has_others { rays.len() } else { 0 }).map(|_| None));
         }
-        let mut wave = Wave::<V, NEAREST> { bvh: self, rays, visitor, limits: [0.0; WAVE], alone: 0, hits };
+        let mut wave = Sweep::<V, NEAREST> { bvh: self, rays, visitor, limits: [0.0; WAVE], alone: 0, hits };
         ROOM.with_borrow_mut(|room| dispatch!(Level::new(), simd => trace(simd, &mut wave, room)));
     }
 }
 
-struct Wave<'a, V: Visitor, const NEAREST: bool> {
+/// A wave on its way through the hierarchy.
+struct Sweep<'a, V: Visitor, const NEAREST: bool> {
     bvh: &'a Bvh,
     rays: &'a [(Ray, f32)],
     visitor: &'a V,
@@ -164,7 +165,7 @@ struct Wave<'a, V: Visitor, const NEAREST: bool> {
 }
 
 #[simd]
-fn trace<S: Simd, V: Visitor, const NEAREST: bool>(simd: S, wave: &mut Wave<V, NEAREST>, room: &mut Room) {
+fn trace<S: Simd, V: Visitor, const NEAREST: bool>(simd: S, wave: &mut Sweep<V, NEAREST>, room: &mut Room) {
     wave.start(simd, room);
     while room.picked.len > 0 {
         wave.visit_nodes(simd, room);
@@ -192,7 +193,7 @@ fn trace<S: Simd, V: Visitor, const NEAREST: bool>(simd: S, wave: &mut Wave<V, N
     }
 }
 
-impl<V: Visitor, const NEAREST: bool> Wave<'_, V, NEAREST> {
+impl<V: Visitor, const NEAREST: bool> Sweep<'_, V, NEAREST> {
     /// Prepares the rays and sends them to the root.
     #[inline(always)]
     fn start<S: Simd>(&mut self, simd: S, room: &mut Room) {
@@ -211,7 +212,7 @@ impl<V: Visitor, const NEAREST: bool> Wave<'_, V, NEAREST> {
         }
         // A tree may have more children than visits can name.
         if self.bvh.largest_child.0 > Visit::MAX / WAVE as u32 {
-            (room.picked.len, self.alone) = (0, mask(self.rays, |_| true));
+            (room.picked.len, self.alone) = (0, all(self.rays.len()));
             return;
         }
         room.picked.fill(

@@ -6,25 +6,26 @@ use serde::{Deserialize, Serialize};
 
 use super::aim::{Aim, Beam};
 use super::picture::FIRST_SAMPLES;
+use super::survey::{RARE, Sighting, Survey};
 use crate::sampling::table::Table;
 
 /// The numbers of light paths for each camera sample that are considered.
 const SHARES: [f32; 10] = [0.125, 0.25, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0, 8.0];
 
 /// The same for [`Emission::trust`].
-const TRUSTS: [f32; 5] = [0.03, 0.1, 0.25, 0.5, 1.0];
-
-/// Camera paths that exceed their pixel by more than this are too rare to be counted by camera paths.
-const RARE: f32 = 10.0;
+const TRUSTS: [f32; 5] = [0.05, 0.12, 0.3, 0.7, 1.5];
 
 /// No camera path counts as more than this many times its pixel.
 const RAREST: f32 = 500.0;
 
+/// The product of share and trust for which aims are fitted.
+const TYPICAL: f32 = 0.1;
+
+/// The share of a light path's second moment that is expected to outlast stratification.
+const UNSTRATIFIED: f32 = 0.75;
+
 /// Light paths make camera paths a little slower, so they have to win by this factor.
 const MARGIN: f32 = 1.25;
-
-/// Older sightings are forgotten.
-const MAX_SIGHTINGS: usize = 1 << 15;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Emission {
@@ -37,28 +38,6 @@ pub struct Emission {
     pub trust: f32,
 }
 
-/// Light that a camera path has found, and a light path could have.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Sighting {
-    pub group: u32,
-    pub beam: Beam,
-    /// Its value relative to the pixel, and how many such sightings this one stands for.
-    pub value: f32,
-    pub weight: f32,
-    /// How much likelier a light path was, apart from the group's chance and aim.
-    pub odds: f32,
-}
-
-/// What recent camera paths have found.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Survey {
-    pub sightings: Vec<Sighting>,
-    /// The sum of the squared values that no light path could have found.
-    pub other_squares: f32,
-    pub paths: f32,
-    pub work: f32,
-}
-
 /// What some light paths have brought to the picture.
 #[derive(Clone, Debug, Default)]
 pub struct Harvest {
@@ -68,28 +47,24 @@ pub struct Harvest {
     pub work: f32,
 }
 
-impl Survey {
-    /// Takes in newer surveys, and drops the oldest part if there is too much.
-    pub fn add<'a>(&mut self, others: impl Iterator<Item = &'a Self>) {
-        for other in others {
-            self.sightings.extend(&other.sightings);
-            self.other_squares += other.other_squares;
-            (self.paths, self.work) = (self.paths + other.paths, self.work + other.work);
-        }
-        let Some(excess @ 1..) = self.sightings.len().checked_sub(MAX_SIGHTINGS) else { return };
-        let kept = MAX_SIGHTINGS as f32 / self.sightings.len() as f32;
-        self.sightings.drain(..excess);
-        [self.other_squares, self.paths, self.work] = [self.other_squares, self.paths, self.work].map(|sum| sum * kept);
-    }
-}
-
 impl Emission {
-    /// Aims each group where its light was sighted. The groups from `first_far` on are infinitely far away.
+    /// Aims each group where its paths would remove most noise. The groups from `first_far` on are infinitely far away.
     pub fn aim(&mut self, survey: &Survey, group_count: usize, first_far: usize) {
+        let mut needs: Vec<f32> = survey.sightings.iter().map(Sighting::square).collect();
+        self.fit(&survey.sightings, &needs, group_count, first_far);
+        // That goes after all noise, even where light paths are no help. So each need becomes the slope of the variance
+        // against the density just fitted, with a root to damp it.
+        for (need, sighting) in needs.iter_mut().zip(&survey.sightings) {
+            let weight = weight(TYPICAL * self.odds(sighting));
+            *need *= weight * (1.0 - weight).sqrt();
+        }
+        self.fit(&survey.sightings, &needs, group_count, first_far);
+    }
+
+    fn fit(&mut self, sightings: &[Sighting], needs: &[f32], group_count: usize, first_far: usize) {
         let mut beams = vec![Vec::new(); group_count];
-        for &Sighting { group, beam, value, weight, .. } in &survey.sightings {
-            // A large value is a path that camera paths find badly, so it counts for more than its light.
-            beams[group as usize].push((beam, weight * value.min(RARE).powi(2)));
+        for (sighting, &need) in sightings.iter().zip(needs).filter(|(_, need)| **need > 0.0) {
+            beams[sighting.group as usize].push((sighting.beam, need));
         }
         self.aims = beams.par_iter().enumerate().map(|(group, beams)| Aim::fit(beams, group >= first_far)).collect();
         let weight = |(beams, aim): (&Vec<(Beam, f32)>, &Option<Aim>)| {
@@ -117,6 +92,11 @@ impl Emission {
         self.aim_of(group).map_or(0.0, |(aim, chance)| chance * aim.density(beam))
     }
 
+    /// How much likelier a light path was to find what a camera path has.
+    fn odds(&self, sighting: &Sighting) -> f32 {
+        sighting.odds * self.density(sighting.group as usize, &sighting.beam)
+    }
+
     /// The MIS weight of a light path with these odds against a camera path.
     #[inline]
     pub fn weight(&self, odds: f32) -> f32 {
@@ -125,18 +105,14 @@ impl Emission {
 
     /// Picks the share and trust that would have had the least product of second moment and work.
     pub fn decide(&mut self, survey: &Survey, harvest: &Harvest) {
-        let sighted = |&Sighting { group, beam, value, weight, odds }: &Sighting| {
-            // Small values are common ones, and part of their square is mean rather than variance.
-            [weight * value * value.min(RARE) * value.min(1.0).powf(0.25), odds * self.density(group as usize, &beam)]
-        };
-        let sightings: Vec<[f32; 2]> = survey.sightings.iter().map(sighted).collect();
+        let sightings: Vec<_> = survey.sightings.iter().map(|it| [it.square(), self.odds(it)]).collect();
         let cost = |(share, trust): (f32, f32)| {
             let weight = |odds: f32| weight(share * trust * odds);
             let common = sum(&sightings, |&[square, odds]| square * (1.0 - weight(odds)).powi(2));
             // A light path also tells what it would have been worth as a camera path, however rare that is.
             let splat = |&[value, odds]: &[f32; 2]| {
                 let rare = value * ((value * odds / FIRST_SAMPLES).clamp(RARE, RAREST) - RARE);
-                (value * weight(odds)).powi(2) / share.max(1e-9) + rare * (1.0 - weight(odds)).powi(2)
+                UNSTRATIFIED * (value * weight(odds)).powi(2) / share.max(1e-9) + rare * (1.0 - weight(odds)).powi(2)
             };
             let splats = sum(&harvest.splats, splat);
             let moment = (survey.other_squares + common) / survey.paths + splats / harvest.paths;

@@ -14,16 +14,18 @@ mod mass;
 mod picture;
 mod record;
 mod selection;
+mod survey;
 mod trial;
 
 pub use aim::{Aim, Beam};
 pub use cache::{Cache, Search, SurfaceKind};
 pub use cell::Cell;
-pub use emission::{Emission, Harvest, Sighting, Survey};
+pub use emission::{Emission, Harvest};
 pub use guide::{Guide, GuideView};
 pub use picture::{Picture, Visit};
 pub use record::{DirectionRecord, LightRecord, Record, Sampled};
 use serde::{Deserialize, Serialize};
+pub use survey::{Sighting, Survey};
 
 /// Learning counts a sample as at most this many times its pixel's value, so that one firefly cannot capture it. The
 /// image's samples are never limited.

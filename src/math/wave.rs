@@ -12,10 +12,10 @@ pub fn mask<T>(items: &[T], test: impl Fn(&T) -> bool) -> u64 {
     items.iter().enumerate().fold(0, |mask, (place, item)| mask | u64::from(test(item)) << place)
 }
 
-/// A bit for each of `count` items, of which there is at least one.
+/// A bit for each of `count` items.
 #[inline(always)]
 pub fn all(count: usize) -> u64 {
-    u64::MAX >> (WAVE - count)
+    u64::MAX.unbounded_shr((WAVE - count) as u32)
 }
 
 /// The places of a mask's bits, in order. Unlike a test within a loop, this leaves no branch to be guessed wrong.

@@ -9,13 +9,16 @@ use super::{RAY_WORK, Tracer};
 use crate::bsdf::Bsdf;
 use crate::learn::Emission;
 use crate::light::{LightNumbers, LightSample, Source};
-use crate::math::{Ray, Rgb, Vector, WAVE, Wave, mask, places, with_best_instructions};
-use crate::sampling::{Batch, Block, Branch, Numbers, Sampler};
+use crate::math::{BELOW_ONE, Ray, Rgb, Vector, WAVE, Wave, all, mask, places, with_best_instructions};
+use crate::sampling::{Batch, Block, Branch, Numbers, Quartet, Sampler};
 use crate::scene::{Surface, shadow_ray};
 use crate::shape::SurfacePoint;
 
+/// A path goes on from its first surface in this many branches, which share the cost of getting there.
+const BRANCHES: u32 = 3;
+
 /// Roulette starts where a path has less than this share of its power left.
-const FAINT: f32 = 0.5;
+const FAINT: f32 = 0.25;
 
 /// From this depth on, even a path that loses no power may end.
 const DEEP: u32 = 16;
@@ -32,11 +35,13 @@ pub struct Splat {
 }
 
 /// A light path as it travels along a ray.
+#[derive(Clone, Copy)]
 struct Photon {
-    /// Its place among the paths, the segments of a path that ends at its next surface, and its first power.
+    /// Its place among the paths, the segments of a path that ends at its next surface, and its branch's first power.
     path: usize,
     depth: u32,
     full_power: f32,
+    branch: Branch,
     ray: Ray,
     power: Rgb,
     odds: f32,
@@ -44,22 +49,22 @@ struct Photon {
     ending: Option<Ending>,
 }
 
-impl Photon {
-    #[inline]
-    fn survival(&self) -> f32 {
-        (self.power.max_element() / (FAINT * self.full_power)).min(if self.depth <= DEEP { 1.0 } else { DEEP_SURVIVAL })
-    }
-}
-
-/// Draws the blocks at some positions of a wave of light paths.
+/// Draws the blocks at some branches and positions of a wave of light paths.
 #[inline(always)]
-fn blocks<'a, 'b>(batch: &'b mut Batch, positions: impl Iterator<Item = (&'a Numbers<'a>, u32)>) -> &'b [Block] {
+fn blocks<'a, 'b>(batch: &'b mut Batch, places: impl Iterator<Item = (&'a Numbers<'a>, Branch, u32)>) -> &'b [Block] {
     let mut sampler = Sampler::Independent;
-    for (numbers, position) in positions {
-        (0..2).for_each(|half| batch.ask(numbers.stream(), Branch::TRUNK, 2 * position + half));
+    for (numbers, branch, position) in places {
+        (0..2).for_each(|half| batch.ask(numbers.stream(), branch, 2 * position + half));
         sampler = numbers.sampler();
     }
     batch.draw(sampler).as_flattened().as_chunks().0
+}
+
+/// Splats that wait for their shadow rays, each with its path's place.
+#[derive(Default)]
+struct Pending {
+    splats: Wave<(usize, Splat)>,
+    rays: Wave<(Ray, f32)>,
 }
 
 impl Tracer<'_> {
@@ -72,63 +77,26 @@ impl Tracer<'_> {
         chance: impl Fn(&Splat) -> f32,
         mut report: impl FnMut(usize, Splat),
     ) -> u64 {
-        let Some(emission) = self.emission.filter(|_| self.max_depth >= 2) else { return 0 };
-        let (mut photons, mut started, mut work, mut batch) = (Vec::new(), 0, numbers.len() as u64, Batch::default());
+        let Some(emission) = self.emission.filter(|_| self.max_depth >= SHARED_DEPTH) else { return 0 };
+        let (mut waiting, mut started, mut work, mut batch) = (Vec::new(), 0, numbers.len() as u64, Batch::default());
         with_best_instructions(
             #[inline(always)]
             || {
-                while started < numbers.len() || !photons.is_empty() {
-                    let new = started..numbers.len().min(started + WAVE - photons.len());
-                    started = new.end;
-                    self.emit_all(
-                        emission,
-                        new.clone().zip(blocks(&mut batch, new.map(|path| (&numbers[path], 0)))),
-                        &mut photons,
-                    );
-
-                    let (mut rays, mut surfaces) = (Wave::new(), Wave::new());
-                    rays.extend(photons.iter().map(|photon| photon.ray));
-                    self.scene.intersect_all(&rays, &mut surfaces);
-                    fetch_textures_ahead(&surfaces);
-                    let blocks = blocks(&mut batch, photons.iter().map(|photon| (&numbers[photon.path], photon.depth)));
-
-                    let (mut splats, mut shadow_rays, mut survivors) = (Wave::new(), Wave::new(), 0);
-                    for place in places(mask(&surfaces, Option::is_some)) {
-                        let (photon, Some(surface)) = (&photons[place], &surfaces[place]) else { continue };
-                        let [u, v, lobe, luck, x, y, lens_u, lens_v] = blocks[place];
-                        let mut bsdf = Bsdf::black();
-                        surface.part.material.shade(&surface.shading, -photon.ray.direction, &mut bsdf);
-                        if photon.depth >= SHARED_DEPTH
-                            && let Some((splat, eye)) = self.splat(
-                                emission,
-                                photon,
-                                surface,
-                                &bsdf,
-                                [Vec2::new(x, y), Vec2::new(lens_u, lens_v)],
-                            )
-                            && let chance = chance(&splat).min(1.0)
-                            && luck < chance
-                        {
-                            splats.push((photon.path, Splat { value: splat.value / chance, ..splat }));
-                            shadow_rays.push(shadow_ray(
-                                &surface.point,
-                                eye - surface.point.position,
-                                Some(SurfacePoint::in_the_open(eye)),
-                            ));
-                        }
-                        if photon.depth < self.max_depth
-                            && let Some(next) = self.scatter(emission, photon, surface, &bsdf, lobe, Vec2::new(u, v))
-                            && let survival = next.survival()
-                            && luck < survival
-                        {
-                            photons[survivors] = Photon { power: next.power / survival, ..next };
-                            survivors += 1;
-                        }
+                while started < numbers.len() || !waiting.is_empty() {
+                    if waiting.len() < WAVE && started < numbers.len() {
+                        let new = started..numbers.len().min(started + WAVE);
+                        started = new.end;
+                        let blocks = blocks(&mut batch, new.clone().map(|path| (&numbers[path], Branch::TRUNK, 0)));
+                        let photons = self.emit_all(emission, new.zip(blocks));
+                        work += u64::from(RAY_WORK) * photons.len() as u64;
+                        self.branch_out(emission, &photons, numbers, &mut batch, &mut waiting);
+                        continue;
                     }
-                    photons.truncate(survivors);
-                    work += u64::from(RAY_WORK) * rays.len() as u64 + 3 * splats.len() as u64;
-                    let blocked = self.scene.are_blocked(&shadow_rays);
-                    for place in places(mask(&splats, |_| true) & !blocked) {
+                    let photons: Wave<_> = waiting.drain(waiting.len().saturating_sub(WAVE)..).collect();
+                    let blocks = blocks(&mut batch, photons.iter().map(|it| (&numbers[it.path], it.branch, it.depth)));
+                    let Pending { splats, rays } = &self.advance(emission, &photons, blocks, &chance, &mut waiting);
+                    work += u64::from(RAY_WORK) * photons.len() as u64 + 3 * rays.len() as u64;
+                    for place in places(all(rays.len()) & !self.scene.are_blocked(rays)) {
                         report(splats[place].0, splats[place].1);
                     }
                 }
@@ -137,28 +105,94 @@ impl Tracer<'_> {
         work
     }
 
-    /// Adds the photons of a wave of paths.
+    /// The surface, if any, that each of a wave of photons meets.
     #[inline(always)]
-    fn emit_all<'b>(
+    fn land<'a>(&'a self, photons: &[Photon], surfaces: &mut Wave<Option<Surface<'a>>>) {
+        let mut rays = Wave::new();
+        rays.extend(photons.iter().map(|photon| photon.ray));
+        self.scene.intersect_all(&rays, surfaces);
+        fetch_textures_ahead(surfaces);
+    }
+
+    /// Takes new photons to their first surface, whose light is direct, and lists the branches that go on from there.
+    #[inline(always)]
+    fn branch_out(
         &self,
         emission: &Emission,
-        paths: impl Iterator<Item = (usize, &'b Block)>,
-        photons: &mut Vec<Photon>,
+        photons: &[Photon],
+        numbers: &[Numbers],
+        batch: &mut Batch,
+        next: &mut Vec<Photon>,
     ) {
-        let (first, mut lights) = (photons.len(), Wave::new());
+        let mut surfaces = Wave::new();
+        self.land(photons, &mut surfaces);
+        let landed = mask(&surfaces, Option::is_some);
+        for place in places(landed) {
+            (0..BRANCHES)
+                .for_each(|number| batch.ask(numbers[photons[place].path].stream(), Branch::TRUNK.child(1, number), 2));
+        }
+        let mut quartets = batch.draw(numbers[0].sampler()).iter();
+        for place in places(landed) {
+            let (photon, Some(surface)) = (&photons[place], &surfaces[place]) else { continue };
+            let bsdf = &surface.part.material.bsdf(&surface.shading, -photon.ray.direction);
+            let share = 1.0 / BRANCHES as f32;
+            let (power, full_power) = (photon.power * share, photon.full_power * share);
+            for (number, &[u, v, lobe, luck]) in (0..BRANCHES).zip(&mut quartets) {
+                let photon = Photon { branch: Branch::TRUNK.child(1, number), power, full_power, ..*photon };
+                let strip = ((number as f32 + u) * share).min(BELOW_ONE);
+                next.extend(self.scatter(emission, &photon, surface, bsdf, [strip, v, lobe, luck]));
+            }
+        }
+    }
+
+    /// Takes photons to their next surface, joins that to the camera, and lists those that go on.
+    #[inline(always)]
+    fn advance(
+        &self,
+        emission: &Emission,
+        photons: &[Photon],
+        blocks: &[Block],
+        chance: impl Fn(&Splat) -> f32,
+        next: &mut Vec<Photon>,
+    ) -> Pending {
+        let (mut surfaces, mut pending) = (Wave::new(), Pending::default());
+        self.land(photons, &mut surfaces);
+        for place in places(mask(&surfaces, Option::is_some)) {
+            let (photon, Some(surface)) = (&photons[place], &surfaces[place]) else { continue };
+            let [u, v, lobe, luck, x, y, lens_u, lens_v] = blocks[place];
+            let bsdf = &surface.part.material.bsdf(&surface.shading, -photon.ray.direction);
+            if let Some((splat, eye)) = self.splat(photon, surface, bsdf, [Vec2::new(x, y), Vec2::new(lens_u, lens_v)])
+                && let chance = chance(&splat).min(1.0)
+                && luck < chance
+            {
+                let (from, end) = (&surface.point, SurfacePoint::in_the_open(eye));
+                pending.splats.push((photon.path, Splat { value: splat.value / chance, ..splat }));
+                pending.rays.push(shadow_ray(from, eye - from.position, Some(end)));
+            }
+            if photon.depth < self.max_depth {
+                next.extend(self.scatter(emission, photon, surface, bsdf, [u, v, lobe, luck]));
+            }
+        }
+        pending
+    }
+
+    /// The photons of a wave of paths.
+    #[inline(always)]
+    fn emit_all<'b>(&self, emission: &Emission, paths: impl Iterator<Item = (usize, &'b Block)>) -> Wave<Photon> {
+        let (mut photons, mut lights) = (Wave::new(), Wave::new());
         for (path, numbers) in paths {
             if let Some((photon, light)) = self.emit(emission, path, numbers) {
                 photons.push(photon);
                 lights.push(light);
             }
         }
-        let all = mask(&lights, |_| true);
-        self.scene.lights.look_up_radiances(&mut lights, all);
-        for (photon, light) in photons[first..].iter_mut().zip(&lights) {
+        self.scene.lights.look_up_radiances(&mut lights, all(photons.len()));
+        for (photon, light) in photons.iter_mut().zip(&lights) {
             photon.power *= light.guess;
             photon.full_power = photon.power.max_element();
         }
         photons.retain(|photon| photon.full_power > 0.0 && photon.power.is_finite());
+        photons
     }
 
     /// A photon whose power is still to be multiplied by the sample's radiance.
@@ -184,7 +218,16 @@ impl Tracer<'_> {
         };
         let (odds, ending) = (chance * density, Some(ending));
         Some((
-            Photon { path, depth: 2, full_power: 0.0, ray, power: Rgb::splat(1.0 / (odds * light.pdf)), odds, ending },
+            Photon {
+                path,
+                depth: 2,
+                branch: Branch::TRUNK,
+                full_power: 0.0,
+                ray,
+                power: Rgb::splat(1.0 / (odds * light.pdf)),
+                odds,
+                ending,
+            },
             light,
         ))
     }
@@ -203,7 +246,6 @@ impl Tracer<'_> {
     #[inline(always)]
     fn splat(
         &self,
-        emission: &Emission,
         photon: &Photon,
         surface: &Surface,
         bsdf: &Bsdf,
@@ -214,12 +256,12 @@ impl Tracer<'_> {
         let pixel = self.learned?.picture.holds(pixel).filter(|_| !surface.is_passed(&ray, true))?;
         let (scattered, turn) = retrace(surface, bsdf, -ray.direction, wi)?;
         let footprint = self.camera.footprint(position, ray.direction);
-        let odds = self.odds_at(emission, photon, surface, turn.pdf) * turn.first(footprint) * self.pixel_odds(pixel);
+        let odds = photon.odds * turn.first(footprint) * self.pixel_odds(pixel);
         let value = photon.power * scattered * (filter_weight / footprint);
         (value.is_finite() && odds.is_finite()).then_some((Splat { pixel, value, odds }, ray.origin))
     }
 
-    /// Draws the photon's next direction from the BSDF, as if it were a camera path.
+    /// Draws the photon's next direction from the BSDF, as if it were a camera path, unless roulette ends it.
     #[inline(always)]
     fn scatter(
         &self,
@@ -227,11 +269,10 @@ impl Tracer<'_> {
         photon: &Photon,
         surface: &Surface,
         bsdf: &Bsdf,
-        lobe: f32,
-        u: Vec2,
+        [u, v, lobe, luck]: Quartet,
     ) -> Option<Photon> {
         let wi = -photon.ray.direction;
-        let sample = bsdf.sample(lobe, u)?;
+        let sample = bsdf.sample(lobe, Vec2::new(u, v))?;
         let (weight, pdf, factor) = if sample.pdf.is_finite() {
             let (scattered, turn) = retrace(surface, bsdf, sample.wi, wi)?;
             (scattered / sample.pdf, turn.pdf, turn.spread(sample.pdf))
@@ -242,10 +283,12 @@ impl Tracer<'_> {
             (sample.weight * sample.eta.powi(4) / factor, sample.pdf, f32::from(is_lit) * factor)
         };
         let (power, odds) = (photon.power * weight, self.odds_at(emission, photon, surface, pdf) * factor);
-        (odds > 0.0 && odds.is_finite() && power.is_finite()).then(|| Photon {
+        let most = if photon.depth < DEEP { 1.0 } else { DEEP_SURVIVAL };
+        let survival = (power.max_element() / (FAINT * photon.full_power)).min(most);
+        (odds > 0.0 && odds.is_finite() && power.is_finite() && luck < survival).then(|| Photon {
             depth: photon.depth + 1,
             ray: surface.point.ray(sample.wi),
-            power,
+            power: power / survival,
             odds,
             ending: None,
             ..*photon

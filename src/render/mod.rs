@@ -86,7 +86,7 @@ struct Progress {
 }
 
 /// Marks saved progress. Change it with anything that [`Progress`] holds or that decides what it holds.
-const PROGRESS_VERSION: u64 = 4;
+const PROGRESS_VERSION: u64 = 5;
 
 impl<'a> Render<'a> {
     pub fn new(scene: &'a Scene, settings: Settings) -> Self {

@@ -14,7 +14,7 @@ const MAX_RECORDS: usize = 1 << 14;
 const SMALL_SIGHTING: f32 = 0.3;
 
 /// The share of direct light's variance that is expected to outlast stratification.
-const DIRECT_NOISE: f32 = 0.2;
+const DIRECT_NOISE: f32 = 0.3;
 
 /// Direct light that is this many times its pixel mostly shows that the pixel is brighter than was thought.
 const DIRECT_LIMIT: f32 = 4.0;
@@ -38,12 +38,14 @@ struct Scribe {
     is_sighted: bool,
 }
 
+#[derive(Default)]
 struct Seen {
     /// [`Picture::scale`] and [`Picture::effort`] of the sample's pixel.
     scale: Rgb,
     effort: f32,
-    /// What it has left to light paths, and [`Visit::price`].
+    /// What it has left to light paths, its emitted and direct light, and [`Visit::price`].
     ceded: Rgb,
+    direct: Rgb,
     price: f32,
 }
 
@@ -94,8 +96,7 @@ impl Gauge {
 impl Notebook {
     /// Traces pairs of independent paths, each pair through one pixel.
     pub fn of(tracer: &Tracer, picture: &Picture, orders: &[([u32; 2], Numbers)]) -> Self {
-        let seen =
-            |pixel| Seen { scale: picture.scale(pixel), effort: picture.effort(pixel), ceded: Rgb::ZERO, price: 0.0 };
+        let seen = |pixel| Seen { scale: picture.scale(pixel), effort: picture.effort(pixel), ..Seen::default() };
         let mut scribe = Scribe {
             notebook: Self { records: Vec::with_capacity(12 * orders.len()), ..Self::default() },
             samples: orders.iter().map(|order| seen(order.0)).collect(),
@@ -109,6 +110,7 @@ impl Notebook {
         for pair in (0..orders.len()).step_by(2).map(|first| [first, first + 1]) {
             let (kept, ceded) = (pair.map(|at| tame(samples[at].radiance)), pair.map(|at| tame(seen[at].ceded)));
             let (work, Seen { price, effort, .. }) = (pair.iter().map(|&at| samples[at].work).sum(), &seen[pair[0]]);
+            notebook.survey.other_squares += seen[pair[0]].direct_variance(&seen[pair[1]]) / effort;
             notebook.survey.paths += 2.0;
             notebook.survey.work += effort * work as f32;
             notebook.visits.push(Visit { pixel: orders[pair[0]].0, kept, ceded, work, price: *price });
@@ -171,6 +173,12 @@ impl Seen {
     fn relative(&self, radiance: Rgb) -> f32 {
         (tame(radiance) * self.scale).length().min(LARGEST_ERROR)
     }
+
+    /// What direct light adds to the variance of two samples of a pixel. Stratification removes most of a small difference.
+    fn direct_variance(&self, other: &Self) -> f32 {
+        let difference = self.relative(self.direct - other.direct).min(DIRECT_LIMIT);
+        DIRECT_NOISE * difference * difference * difference.min(1.0)
+    }
 }
 
 impl Recorder for Scribe {
@@ -200,15 +208,14 @@ impl Recorder for Scribe {
     #[inline]
     fn contribution(&mut self, contribution: &Contribution) {
         self.rays[contribution.path as usize].light += contribution.value();
-        if !std::mem::take(&mut self.is_sighted) && contribution.depth > 1 {
+        let (seen, is_sighted) =
+            (&mut self.samples[contribution.sample as usize], std::mem::take(&mut self.is_sighted));
+        if contribution.depth <= 2 {
+            seen.direct += contribution.value();
+        } else if !is_sighted {
             // Small values are common ones, and most of their square is mean rather than variance.
-            let seen = &self.samples[contribution.sample as usize];
             let value = seen.relative(contribution.value());
-            let square = match contribution.depth {
-                2 => DIRECT_NOISE * value.min(DIRECT_LIMIT).powi(2),
-                _ => value * value.min(0.1 * LARGEST_ERROR),
-            };
-            self.notebook.survey.other_squares += value.min(1.0) * square / seen.effort;
+            self.notebook.survey.other_squares += value.min(1.0) * value * value.min(0.1 * LARGEST_ERROR) / seen.effort;
         }
     }
 

@@ -79,8 +79,10 @@ impl Pilot {
             let Some(notebooks) = self.explore(self.paths / 2..end / 2, scene, settings, budget) else { return false };
             self.paths = end;
             self.study(notebooks, scene, settings);
-            // Only the last state goes into a pass, so the light paths need not be planned for each.
-            if has_light_paths(scene, settings) && (self.paths >= 3 * self.aimed_at || missing(self).is_none()) {
+            // Light paths that are in use are planned anew for the state that goes into a pass.
+            let is_due =
+                self.paths >= 3 * self.aimed_at || (missing(self).is_none() && self.learned.emission.share > 0.0);
+            if has_light_paths(scene, settings) && is_due {
                 self.plan_light_paths(scene, settings);
             }
         }
