@@ -11,7 +11,7 @@ use crate::math::Vector;
 use crate::sampling::table::Table;
 
 /// The records after which a cell divides, at the time when all cells together have seen ten million.
-const CAPACITY: f32 = 16_000.0;
+const CAPACITY: f32 = 9_000.0;
 
 /// Cells stop dividing at about this size in all.
 const MAX_BYTES: usize = 64 << 20;

@@ -180,7 +180,7 @@ impl Cell {
         }
         // Older records were drawn with a poorer state, so they count for less.
         let (memory, count) = (&mut *self.memory, records.len() as f32);
-        memory.fade((memory.seen / (memory.seen + count)).powf(0.7));
+        memory.fade((memory.seen / (memory.seen + count)).sqrt());
         memory.seen += count;
 
         let (mut observations, has_guide) = (Vec::with_capacity(records.len()), !memory.fit.is_empty());
@@ -204,7 +204,8 @@ impl Cell {
                     observations.push(Observation {
                         offset,
                         direction,
-                        weight: weighted,
+                        // The square would minimise the variance, but is too noisy to fit. This goes a quarter of the way.
+                        weight: weighted * weighted.sqrt().sqrt(),
                         bsdf_pdf: sample.bsdf_pdf,
                         nearness,
                     });

@@ -39,7 +39,7 @@ impl Mass {
     pub fn divide(self) -> (f32, Self) {
         // One over the effective number of values.
         let doubt = (self.squares / f64::from(self.sum).powi(2)).min(1.0) as f32;
-        let kept = self.sum * (1.0 - doubt).powi(2);
+        let kept = self.sum * (1.0 - doubt);
         let rest = self.sum - kept;
         (kept / self.count.max(1e-9), Self { count: self.count, sum: rest, squares: f64::from(rest).powi(2) })
     }

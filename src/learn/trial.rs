@@ -15,7 +15,7 @@ const IMAGINED: f32 = 2.0;
 
 /// Where light samples bring all the light, those few are strays that tell nothing of the next, and guiding is expected
 /// to add this much to their second moment.
-const WARINESS: f32 = 4.0;
+const WARINESS: f32 = 8.0;
 
 /// `Σ value²` under each of the [`CHANCES`].
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

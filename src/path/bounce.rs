@@ -117,8 +117,10 @@ fn sample_all(draws: &[Draw], samples: &mut [DirectionSample]) -> u64 {
         drawn |= u64::from(value != Rgb::ZERO) << place;
     }
     for place in places(all(draws.len()) & !(guided | lambert)) {
-        let Some(BsdfSample { wi, weight, pdf, eta }) = vertex(place).sample_unguided(draws[place].choice, rest(place))
-        else {
+        // Delta lobes have no other use for the strip, so that chooses among them.
+        let is_stratified = vertex(place).learning.is_some() && vertex(place).character().0 >= 1.0;
+        let choice = if is_stratified { rest(place).x } else { draws[place].choice };
+        let Some(BsdfSample { wi, weight, pdf, eta }) = vertex(place).sample_unguided(choice, rest(place)) else {
             continue;
         };
         let is_delta = pdf == f32::INFINITY;
@@ -197,10 +199,6 @@ impl<'a> Vertex<'a, '_> {
         let sides = if self.transmits() { 0.5 } else { f32::from(cos > 0.0) };
         let pdf = if proposal == Proposal::Uniform { 1.0 / TAU } else { warp::cosine_hemisphere_pdf(cos.abs()) };
         if self.surface.is_some() { (1.0 - self.character().0) * sides * pdf } else { warp::UNIFORM_SPHERE_PDF }
-    }
-
-    fn transmits(&self) -> bool {
-        matches!(self.scatterer, Scatterer::Surface(bsdf) if bsdf.transmits())
     }
 
     /// Draws a direction without the guide. The pdf and weight are as if the BSDF or phase function had drawn it.

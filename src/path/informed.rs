@@ -15,18 +15,22 @@ const GLOSSY: f32 = 0.3;
 /// Stratification does most for the first vertex's light samples, so it splits into this share of the learned number.
 const FIRST_LIGHTS: f32 = 0.7;
 
-/// The range of a technique's expected samples at one vertex.
-const FEWEST: f32 = 0.03;
-const MOST: f32 = 12.0;
+/// The fewest expected light samples and direction samples. Where paths end too readily, nothing is learned of what
+/// they would have found.
+const FEWEST: Vec4 = Vec4::new(0.15, 0.33, 0.0, 0.0);
+
+/// The most at the first vertex, and at later ones.
+const MOST_AT_FIRST: f32 = 6.0;
+const MOST: f32 = 4.0;
 
 /// What has seemed dark may hide a rare path, so roulette never raises a technique's throughput above this.
 const HEAVIEST: Vec4 = Vec4::new(3.0, 1.5, 1.0, 1.0);
 
 /// From this expected number on it is rounded to a whole one, as rounding at random would add noise of its own.
-const WHOLE_FROM: f32 = 0.7;
+const WHOLE_FROM: f32 = 0.9;
 
 /// Once a sample has cost this much, it is split no further.
-const SPLITTING_WORK: u32 = 1000;
+const SPLITTING_WORK: u32 = 500;
 
 /// Where a vertex's samples belong in what is learned.
 #[derive(Clone, Copy, Debug)]
@@ -75,7 +79,11 @@ impl<'a> Walk<'a, '_> {
             groups.0.iter().step_by(16).for_each(prefetch);
         }
         let scattered = path.throughput * vertex.albedo;
-        let worth = (scattered * account.scale).length();
+        let mut worth = (scattered * account.scale).length();
+        // Within one cell of a glossy surface, much of the error is in proportion to the pixel's own brightness.
+        if is_glossy && path.depth == 1 {
+            worth = worth.sqrt();
+        }
         vertex.learning = Some(Learning { cell, cell_index, worth, guidable });
         if !(methods.splitting && account.price > 0.0 && path.depth < DEEP) {
             vertex.plan = self.textbook_plan(vertex);
@@ -91,8 +99,15 @@ impl<'a> Walk<'a, '_> {
             counts = (counts * Vec4::ONE.with_x(FIRST_LIGHTS)).max(Vec4::X);
             throughput = if is_glossy { f32::INFINITY } else { throughput };
         }
-        let fewest = (throughput * HEAVIEST.recip()).max(Vec4::splat(FEWEST)).min(Vec4::ONE);
-        counts = counts.max(fewest).min(Vec4::splat(if account.work() > SPLITTING_WORK { 1.0 } else { MOST }));
+        let fewest = (throughput * HEAVIEST.recip()).max(FEWEST).min(Vec4::ONE);
+        let most = match path.depth {
+            _ if account.work() > SPLITTING_WORK => 1.0,
+            // A mirror has one direction and glass two. More samples would only repeat them.
+            _ if delta_probability >= 1.0 => 1.0 + f32::from(vertex.transmits()),
+            1 => MOST_AT_FIRST,
+            _ => MOST,
+        };
+        counts = counts.max(fewest).min(Vec4::splat(most));
         counts = Vec4::select(counts.cmpgt(Vec4::splat(WHOLE_FROM)), (counts + ROUNDER) - ROUNDER, counts);
         let mut counts = [counts.x, counts.y];
         if wishes.cmplt(Vec4::ZERO).any() || !self.tracer.samples_lights || delta_probability >= 1.0 {

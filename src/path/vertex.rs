@@ -71,6 +71,12 @@ impl Vertex<'_, '_> {
         }
     }
 
+    /// [`Bsdf::transmits`].
+    #[inline]
+    pub(super) fn transmits(&self) -> bool {
+        matches!(self.scatterer, Scatterer::Surface(bsdf) if bsdf.transmits())
+    }
+
     /// The direction that the path came from.
     #[inline]
     pub(super) fn wo(&self) -> Vector {

@@ -1,5 +1,7 @@
 //! What `auto` learns changes the noise and nothing else.
 
+use mistrace::path::{BSDF, Recorder, Vertex};
+
 use super::*;
 
 /// Enough for every method to be active.
@@ -39,4 +41,26 @@ fn learning_gives_the_same_bits_on_any_number_of_threads() {
     });
     assert!(one == seven);
     assert!(one.pixels.iter().any(|pixel| pixel.samples != SAMPLES) && one.spp() == f64::from(SAMPLES));
+}
+
+/// The most direction samples at a mirror, at glass, and elsewhere.
+struct MostDirections([f32; 3]);
+
+impl Recorder for MostDirections {
+    fn vertex(&mut self, vertex: &Vertex) {
+        let bsdf = vertex.bsdf().unwrap();
+        let most = &mut self.0[if bsdf.delta_probability() >= 1.0 { usize::from(bsdf.transmits()) } else { 2 }];
+        *most = most.max(vertex.plan.counts[BSDF]);
+    }
+}
+
+#[test]
+fn no_direction_of_a_mirror_or_of_glass_is_split() {
+    let (scene, mut most) = (Scene::new(&rooms::mirrors_and_glass()).unwrap(), MostDirections([0.0; 3]));
+    let mut render = start(&scene, "auto", 1);
+    POOL.install(|| render.run(&Budget::samples(SAMPLES)));
+    for pixel in render.film.window.positions() {
+        render.replay(pixel, 0, &mut most);
+    }
+    assert!(most.0[..2] == [1.0, 2.0] && most.0[2] > 2.0, "{:?}", most.0);
 }
