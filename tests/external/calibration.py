@@ -7,7 +7,8 @@ ratio      the mean claimed variance over the mean seen one, each pixel divided 
 within 2x  the share of lit pixels whose claim, in one render, is within a factor of 2 of what is seen
 coverage   the share of lit pixels' 95% intervals that hold the mean over the seeds
 
-What is seen is itself noisy: with fewer than about 16 seeds, even exact claims often miss it by 2x.
+What is seen is itself noisy: with fewer than about 16 seeds, even exact claims often miss it by 2x. A few pixels at a
+lamp's edge may hold most of the variance, so the ratio has a standard error, and may be out of bounds by two of them.
 """
 
 import argparse
@@ -51,6 +52,13 @@ def figures(values: np.ndarray, claims: np.ndarray) -> dict[str, float]:
     }
 
 
+def ratio_error(values: np.ndarray, claims: np.ndarray) -> float:
+    """By the jackknife over the seeds."""
+    seeds = len(values)
+    ratios = [figures(np.delete(values, seed, 0), np.delete(claims, seed, 0))["ratio"] for seed in range(seeds)]
+    return float(np.sqrt((seeds - 1) * np.var(ratios)))
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("binary", help="the path of mistrace")
@@ -60,8 +68,8 @@ def main() -> int:
     parser.add_argument("--spp", default="256", help="default: %(default)s")
     parser.add_argument("--seeds", type=int, default=32, help="default: %(default)s")
     args = parser.parse_intermixed_args()
-    if args.seeds < 2:
-        parser.error("a spread needs at least 2 seeds")
+    if args.seeds < 3:
+        parser.error("a spread and its error need at least 3 seeds")
 
     failed = False
     for scene in args.scenes:
@@ -69,10 +77,12 @@ def main() -> int:
             command = [args.binary, "render", scene, "--strategy", strategy, "--size", args.size, "--spp", args.spp]
             renders = np.stack([render([*command, "--seed", str(seed)]) for seed in range(args.seeds)])
             measured = figures(renders[:, 0], renders[:, 1])
-            outside = [name for name, (low, high) in BOUNDS.items() if not low <= measured[name] <= high]
+            error = ratio_error(renders[:, 0], renders[:, 1])
+            excess = {name: max(low - measured[name], measured[name] - high) for name, (low, high) in BOUNDS.items()}
+            outside = [name for name in BOUNDS if not excess[name] <= (2 * error if name == "ratio" else 0)]
             verdict = f"FAILED: {', '.join(outside)}" if outside else "ok"
             listed = ", ".join(f"{name} {value:.3f}" for name, value in measured.items())
-            print(f"{scene} under {strategy}: {listed}: {verdict}", flush=True)
+            print(f"{scene} under {strategy}: {listed} (ratio ± {error:.3f}): {verdict}", flush=True)
             failed |= bool(outside)
     return int(failed)
 
