@@ -15,8 +15,8 @@ const GLOSSY: f32 = 0.3;
 /// Stratification does most for the first vertex's light samples, so it splits into this share of the learned number.
 const FIRST_LIGHTS: f32 = 0.7;
 
-/// The fewest expected light samples and direction samples. Where paths end too readily, nothing is learned of what
-/// they would have found.
+/// The fewest expected light samples and direction samples. A cell may look dark only because few paths have gone on
+/// from it.
 const FEWEST: Vec4 = Vec4::new(0.15, 0.33, 0.0, 0.0);
 
 /// The most at the first vertex, and at later ones.
