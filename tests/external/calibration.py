@@ -8,7 +8,7 @@ within 2x  the share of lit pixels whose claim, in one render, is within a facto
 coverage   the share of lit pixels' 95% intervals that hold the mean over the seeds
 
 What is seen is itself noisy: with fewer than about 16 seeds, even exact claims often miss it by 2x. A few pixels at a
-lamp's edge may hold most of the variance, so the ratio has a standard error, and may be out of bounds by two of them.
+lamp's edge may hold most of the variance, so the ratio comes with its standard error. If that is large, use more seeds.
 """
 
 import argparse
@@ -78,8 +78,7 @@ def main() -> int:
             renders = np.stack([render([*command, "--seed", str(seed)]) for seed in range(args.seeds)])
             measured = figures(renders[:, 0], renders[:, 1])
             error = ratio_error(renders[:, 0], renders[:, 1])
-            excess = {name: max(low - measured[name], measured[name] - high) for name, (low, high) in BOUNDS.items()}
-            outside = [name for name in BOUNDS if not excess[name] <= (2 * error if name == "ratio" else 0)]
+            outside = [name for name, (low, high) in BOUNDS.items() if not low <= measured[name] <= high]
             verdict = f"FAILED: {', '.join(outside)}" if outside else "ok"
             listed = ", ".join(f"{name} {value:.3f}" for name, value in measured.items())
             print(f"{scene} under {strategy}: {listed} (ratio ± {error:.3f}): {verdict}", flush=True)
